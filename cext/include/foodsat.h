@@ -1,0 +1,244 @@
+/* libfoodsat: tiles a frame, scores it with an int8 network, and decides where to look next.
+ *
+ * The library is C99. It never allocates, has no global state, never recurses, and calls only
+ * memcpy, memset and memcmp. The caller owns all memory; no buffer needs any alignment.
+ * A function that returns anything but FS_OK has changed none of its outputs.
+ * Loaded models and policies are read-only, so threads may share them; an arena or a flight
+ * belongs to one thread at a time. Fields of the structs are for reading only.
+ * Grids are (row, column), stored row by row. */
+#ifndef FOODSAT_H
+#define FOODSAT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A cell's cloud and need are levels: 0 to FS_LEVEL_ONE means 0 to 1. */
+#define FS_LEVEL_ONE 254
+#define FS_UNKNOWN 255
+
+typedef enum {
+    FS_OK = 0,
+    FS_WRONG_KIND,    /* not this kind of file */
+    FS_CUT,           /* shorter or longer than its header says */
+    FS_CORRUPT,       /* its CRC-32 is wrong */
+    FS_NEWER,         /* a format version that this library does not know */
+    FS_MALFORMED,     /* a size, offset or value inside it is out of range */
+    FS_MISMATCH,      /* made for another model or policy */
+    FS_SELFTEST,      /* the built-in test frame gave other scores */
+    FS_NO_MEMORY,     /* the caller's buffer is too small */
+    FS_BAD_FRAME,     /* the frame or rectangle has the wrong size */
+    FS_NO_KERNEL,     /* this CPU or build lacks that kernel */
+    FS_FLIGHT_OVER,   /* the flight has no step left */
+    FS_OUT_OF_WINDOW, /* the time lies outside the policy's pass */
+    FS_NOT_READY      /* nothing is staged, validated or there to roll back to */
+} fs_status;
+
+/* A constant sentence for a log. */
+const char *fs_status_text(fs_status status);
+
+/* ---- Models ---------------------------------------------------------------------------------- */
+
+/* Every kernel gives the same bytes. Among those that a CPU has, a later one is faster. */
+typedef enum {
+    FS_KERNEL_PLAIN = 0,
+    FS_KERNEL_AVX2,
+    FS_KERNEL_AVX512_VNNI,
+    FS_KERNEL_NEON32,
+    FS_KERNEL_NEON64,
+    FS_KERNEL_NEON_DOT,
+    FS_KERNEL_COUNT
+} fs_kernel;
+
+const char *fs_kernel_name(fs_kernel kernel);
+bool fs_kernel_available(fs_kernel kernel);
+
+/* What a network's outputs mean. A table has 256 levels, indexed by score + 128; it is NULL where
+ * the network lacks that output. */
+typedef struct {
+    uint32_t count;
+    uint32_t cloud_index, need_index;
+    const uint8_t *cloud_levels, *need_levels;
+} fs_outputs;
+
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+    uint32_t id; /* CRC-32 of the model.tflite that it was packed from */
+    uint32_t tile_px, bands;
+    uint32_t pixel_size_mm; /* on the ground; 0 where not stated */
+    fs_outputs outputs;
+    size_t arena_bytes; /* working memory for fs_model_scores, whatever the frame's size */
+    fs_kernel kernel;
+} fs_model;
+
+/* Pixels with their bands interleaved. To split a frame over threads, give each a band of whole
+ * tile rows and an arena of its own. */
+typedef struct {
+    const uint8_t *pixels;
+    uint32_t height_px, width_px;
+    size_t row_stride_bytes;
+    const uint8_t *valid; /* one byte a pixel, 0 for no data; NULL where all is valid */
+    size_t valid_stride_bytes;
+} fs_frame;
+
+/* Checks `size` bytes and points `model` into them; they must outlive it. Picks the fastest kernel. */
+fs_status fs_model_load(fs_model *model, const uint8_t *bytes, size_t size);
+
+fs_status fs_model_use_kernel(fs_model *model, fs_kernel kernel);
+
+/* Scores the model's built-in test frame, and compares with the scores that the ground saw. */
+fs_status fs_model_selftest(const fs_model *model, void *arena, size_t arena_bytes);
+
+/* Writes [height_px / tile_px][width_px / tile_px][outputs.count] scores. Tiles start at the top
+ * left and a remainder is left out. `frame->valid` plays no part here: see fs_tiles_valid. */
+fs_status fs_model_scores(const fs_model *model, const fs_frame *frame, int8_t *scores,
+                          size_t scores_bytes, void *arena, size_t arena_bytes);
+
+/* Writes one byte a tile: 1 where all of its pixels are valid, else 0. */
+void fs_tiles_valid(const fs_frame *frame, uint32_t tile_px, uint8_t *tile_valid);
+
+/* Reduces tiles to [tile_rows / k][tile_cols / k] cells of k = `tiles_per_cell` tiles a side.
+ * A cell with no valid tile is FS_UNKNOWN. `tile_valid` may be NULL. */
+fs_status fs_reduce_cells(const fs_outputs *outputs, const int8_t *scores, const uint8_t *tile_valid,
+                          uint32_t tile_rows, uint32_t tile_cols, uint32_t tiles_per_cell,
+                          uint8_t *cloud, uint8_t *need);
+
+/* ---- Policies -------------------------------------------------------------------------------- */
+
+typedef enum { FS_MISSION_ROUTE = 1, FS_MISSION_PASS = 2 } fs_mission;
+
+typedef struct {
+    uint32_t row, col, rows, cols;
+} fs_rect;
+
+typedef struct {
+    const uint8_t *bytes;
+    size_t size;
+    uint32_t id;       /* the file's CRC-32 */
+    uint32_t model_id; /* the model that it was made for; 0 suits any */
+    fs_mission mission;
+    uint32_t rows, cols, tiles_per_cell, look_ahead;
+    uint32_t max_steps;    /* no flight is longer */
+    int64_t start_unix_ms; /* when a real pass reaches row 0 */
+    uint32_t step_us;      /* from row to row; 0 where the policy has no clock */
+    const char *satellite; /* empty where it is for none */
+    size_t flight_bytes;   /* memory for fs_flight_start */
+    size_t saved_bytes;    /* what fs_flight_save writes */
+    uint32_t knot_rows, knot_cols; /* the lattice behind fs_policy_place; 0 where it has no place */
+    const uint8_t *knots;
+    const uint8_t *table;
+    size_t table_size;
+} fs_policy;
+
+typedef struct {
+    int32_t latitude_microdeg, longitude_microdeg;
+    int32_t roll_microdeg; /* positive to the right of the track; 0 without an orbit */
+    int64_t unix_ms;       /* 0 where the policy has no clock */
+} fs_place;
+
+/* Checks `size` bytes and points `policy` into them; they must outlive it. */
+fs_status fs_policy_load(fs_policy *policy, const uint8_t *bytes, size_t size);
+
+/* FS_MISMATCH where the policy was made for another model. */
+fs_status fs_policy_check_model(const fs_policy *policy, uint32_t model_id);
+
+/* A real pass may be started from FS_WINDOW_LEAD_MS before its first row until its last.
+ * A policy with no clock suits any time. */
+#define FS_WINDOW_LEAD_MS 600000
+fs_status fs_policy_check_time(const fs_policy *policy, int64_t unix_ms);
+
+/* Where and when a cell's centre lies. False for a cell off the grid, or a grid with no place. */
+bool fs_policy_place(const fs_policy *policy, uint32_t row, uint32_t col, fs_place *place);
+
+/* ---- Flights --------------------------------------------------------------------------------- */
+
+typedef struct {
+    uint32_t row, col;
+    bool capture;
+} fs_step;
+
+typedef struct {
+    const fs_policy *policy;
+    uint32_t row, col;
+    uint32_t steps, captures;
+    uint32_t last_capture_step; /* `steps` just after the latest capture; 0 before any */
+    bool done;
+    uint8_t *cloud, *need; /* the latest level seen in each cell of the grid */
+    uint8_t *marks;        /* one byte a cell, for the mission's own use */
+    uint8_t *scratch;
+} fs_flight;
+
+/* `memory` holds policy->flight_bytes. It and `policy` must outlive the flight. */
+fs_status fs_flight_start(fs_flight *flight, const fs_policy *policy, void *memory, size_t memory_bytes);
+
+/* The cells that the look-ahead camera sees now. It may be empty. */
+fs_rect fs_flight_view(const fs_flight *flight);
+
+/* Takes [cells.rows][cells.cols] levels, and keeps those in the view. `need` may be NULL.
+ * FS_UNKNOWN leaves what was seen before. Where nothing was seen, the table decides. */
+fs_status fs_flight_observe(fs_flight *flight, fs_rect cells, const uint8_t *cloud, const uint8_t *need);
+
+/* Infers and observes a frame that covers `cells`, with less than a cell to spare. Only the view is
+ * inferred, and on a pass only the rows that are new. `arena` holds fs_flight_look_bytes. */
+size_t fs_flight_look_bytes(const fs_policy *policy, const fs_model *model);
+fs_status fs_flight_look(fs_flight *flight, const fs_model *model, const fs_frame *frame, fs_rect cells,
+                         void *arena, size_t arena_bytes);
+
+/* Decides and makes the next move, with integers only. */
+fs_status fs_flight_step(fs_flight *flight, fs_step *step);
+
+/* Flies to the end under still levels for the whole grid, seeing one view at a time. `need` may be
+ * NULL. `steps` holds `capacity` entries, at least policy->max_steps; `count` is how many were made. */
+fs_status fs_flight_fly(fs_flight *flight, const uint8_t *cloud, const uint8_t *need, fs_step *steps,
+                        size_t capacity, size_t *count);
+
+/* Writes policy->saved_bytes, from which fs_flight_resume goes on with the same decisions. */
+fs_status fs_flight_save(const fs_flight *flight, uint8_t *saved, size_t saved_bytes);
+fs_status fs_flight_resume(fs_flight *flight, const fs_policy *policy, void *memory, size_t memory_bytes,
+                           const uint8_t *saved, size_t saved_bytes);
+
+/* ---- Tables: load, validate, activate, roll back --------------------------------------------- */
+
+/* A model and a policy that fly together. One that is absent has `bytes` NULL. */
+typedef struct {
+    fs_model model;
+    fs_policy policy;
+} fs_pair;
+
+/* Start from all zeros. The bytes behind all three pairs must stay in place. A flight keeps a
+ * pointer to its policy, so start it on a copy of live.policy, or activate only between flights. */
+typedef struct {
+    fs_pair live, staged, previous;
+    bool validated;
+} fs_tables;
+
+/* Load beside the live pair. What is not staged anew is taken over from the live pair. */
+fs_status fs_tables_load_model(fs_tables *tables, const uint8_t *bytes, size_t size);
+fs_status fs_tables_load_policy(fs_tables *tables, const uint8_t *bytes, size_t size);
+
+/* Checks the staged pair's CRCs again, that its two halves match, and the model's self-test.
+ * `arena` holds the arena_bytes of the staged model, or of the live one where none is staged. */
+fs_status fs_tables_validate(fs_tables *tables, void *arena, size_t arena_bytes);
+
+/* Makes the validated pair live, and keeps the old one as `previous`. */
+fs_status fs_tables_activate(fs_tables *tables);
+
+/* Makes `previous` live again, if it is still whole. */
+fs_status fs_tables_roll_back(fs_tables *tables);
+
+/* Forgets what is staged. */
+void fs_tables_discard(fs_tables *tables);
+
+/* Finds a bit that flipped in a loaded file. */
+fs_status fs_model_scrub(const fs_model *model);
+fs_status fs_policy_scrub(const fs_policy *policy);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,17 @@
+"""The ground tools: train, export, map, plan and simulate."""
+
+from importlib import import_module
+from typing import Any
+
+# Loaded on first use, so that a command pays only for the libraries that it needs.
+_HOMES = {
+    "find_route": "foodsat_ground.plan.search",
+    "path_probability": "foodsat_ground.plan.monte_carlo",
+}
+__all__ = ["find_route", "path_probability"]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

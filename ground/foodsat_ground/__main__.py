@@ -1,0 +1,21 @@
+"""The `foodsat` command, which a plain install also has, without the libraries behind it."""
+
+from importlib.util import find_spec
+
+from foodsat_shared.errors import FoodsatError, exit_on_input_fault
+
+
+def main() -> None:
+    with exit_on_input_fault():
+        if not all(find_spec(library) for library in ("click", "pydantic", "rasterio", "numba")):
+            raise FoodsatError(
+                "foodsat: this install has only the onboard part (`foodsat-onboard`). For the ground tools, "
+                "install the extra foodsat[ground]: in the source folder, pip install '.[ground]'"
+            )
+        from foodsat_ground.cli.group import foodsat
+
+        foodsat(prog_name="foodsat")
+
+
+if __name__ == "__main__":
+    main()

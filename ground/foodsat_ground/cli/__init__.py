@@ -1,0 +1,1 @@
+"""One module a command: its arguments, and its result in words."""

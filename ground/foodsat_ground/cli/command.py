@@ -1,0 +1,89 @@
+"""What every command shares: flags made from its settings, `--json`, and printing its facts."""
+
+import contextlib
+import inspect
+import json
+import sys
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+import click
+from pydantic.fields import FieldInfo
+from pydantic_core import to_json
+
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.settings.base import Settings, fill
+
+Decorator = Callable[[Callable[..., Any]], Any]
+
+PATH = click.Path(path_type=Path)
+METAVARS = {int: "N", float: "X", Path: "PATH", str: "TEXT"}
+
+
+def out_option(what: str, default: str | None = None) -> Decorator:
+    if default is None:
+        return click.option("--out", type=PATH, required=True, help=f"{what} to write.")
+    return click.option("--out", type=PATH, default=default, show_default=True, help=f"{what} to write.")
+
+
+def _flag(name: str) -> str:
+    return "--" + name.rstrip("_").replace("_", "-")
+
+
+def _metavar(annotation: Any) -> str:
+    if get_origin(annotation) is Literal:
+        return "|".join(map(str, get_args(annotation)))
+    parts = get_args(annotation)
+    if get_origin(annotation) is tuple:
+        return f"{_metavar(parts[0])},..." if ... in parts else ",".join(map(_metavar, parts))
+    return _metavar(parts[0]) if parts else METAVARS.get(annotation, "TEXT")
+
+
+def _option(name: str, field: FieldInfo) -> click.Option:
+    """Pass text through, so that the settings model alone converts and checks it."""
+    flag, text = _flag(name), field.description or ""
+    if field.annotation is bool:
+        switch = f"{flag}/--no-{flag[2:]}" if field.default else flag
+        return click.Option([switch, name], is_flag=True, default=field.default, help=text)
+    repeats = get_origin(field.annotation) is list
+    if field.is_required():
+        text += "  [required]"
+    elif field.default not in (None, (), []):
+        shown = ",".join(map(str, field.default)) if isinstance(field.default, tuple) else field.default
+        text += f"  [default: {shown}]"
+    return click.Option([flag, name], multiple=repeats, metavar=_metavar(field.annotation), help=text)
+
+
+def command(describe: Callable[[Facts], Iterable[str]], settings: type[Settings] | None = None) -> Decorator:
+    """Make a command of a function that takes its click arguments and `settings`, and returns facts.
+
+    A list field is a flag that may be repeated. Facts with `"passed": False` end with status 1.
+    """
+
+    def decorate(run: Callable[..., Facts]) -> click.Command:
+        fields = settings.model_fields if settings else {}
+
+        def invoke(as_json: bool, **arguments: Any) -> None:
+            if settings:
+                given = {name: arguments.pop(name) for name in fields}
+                given = {
+                    name: value
+                    for name, value in given.items()
+                    if value not in (None, (), False) or (value is False and fields[name].default)
+                }
+                arguments["settings"] = fill(settings, given, lambda key: _flag(key[0]) if key else "")
+            # Whatever a library prints must not land among the facts.
+            with contextlib.redirect_stdout(sys.stderr):
+                facts = run(**arguments)
+            encoded = to_json(facts, inf_nan_mode="null", fallback=lambda array: array.tolist()).decode()
+            click.echo(encoded if as_json else "\n".join(describe(json.loads(encoded))))
+            if facts.get("passed") is False:
+                raise SystemExit(1)
+
+        parameters: list[click.Parameter] = list(reversed(getattr(run, "__click_params__", [])))
+        parameters += [_option(name, field) for name, field in fields.items()]
+        parameters.append(click.Option(["--json", "as_json"], is_flag=True, help="Print one JSON object."))
+        return click.Command(None, callback=invoke, params=parameters, help=inspect.getdoc(run))
+
+    return decorate

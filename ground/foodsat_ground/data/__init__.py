@@ -1,0 +1,1 @@
+"""Readers and writers: only here does a path become an array."""

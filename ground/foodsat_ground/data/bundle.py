@@ -1,0 +1,70 @@
+"""Writing a bundle, and checking one against its manifest."""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from foodsat_ground.data.digest import sha256_of
+from foodsat_ground.data.folders import whole_folder
+from foodsat_shared import FoodsatError
+from foodsat_shared.manifest import BUNDLE_FORMAT, MANIFEST, read_manifest
+
+
+@dataclass
+class BundleDraft:
+    """The changes to a bundle. Each stage describes its files in a section of `manifest`."""
+
+    folder: Path
+    manifest: dict[str, Any]
+
+    def add(self, name: str, content: bytes | Path) -> None:
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        if isinstance(content, Path):
+            shutil.copyfile(content, path)
+        else:
+            path.write_bytes(content)
+        self.manifest["files"][name] = {"bytes": path.stat().st_size, "sha256": sha256_of(path)}
+
+    def drop(self, name: str) -> None:
+        self.manifest["files"].pop(name, None)
+
+
+def manifest_or_empty(bundle: Path) -> dict[str, Any]:
+    return read_manifest(bundle) if (bundle / MANIFEST).exists() else {"files": {}, "policies": {}}
+
+
+@contextmanager
+def edit_bundle(bundle: Path) -> Iterator[BundleDraft]:
+    """Make or change a bundle, all at once or not at all."""
+    manifest = {"kind": "bundle", "format": BUNDLE_FORMAT} | manifest_or_empty(bundle)
+    before = set(manifest["files"])
+    with whole_folder(
+        bundle, outdated=lambda name: name in before and name not in manifest["files"]
+    ) as draft:
+        yield BundleDraft(draft, manifest)
+        manifest["foodsat"] = version("foodsat")
+        plain = to_jsonable_python(manifest, inf_nan_mode="null", fallback=lambda array: array.tolist())
+        (draft / MANIFEST).write_text(json.dumps(plain, indent=2) + "\n", encoding="utf-8")
+
+
+def verified_manifest(bundle: Path) -> dict[str, Any]:
+    """Return the manifest of a bundle whose files are all there and unchanged."""
+    manifest = read_manifest(bundle)
+    for name, entry in manifest["files"].items():
+        path = bundle / name
+        if not path.is_file():
+            raise FoodsatError(f"{path}: the manifest lists it, but it is missing. Build the bundle again.")
+        if not isinstance(entry, dict) or sha256_of(path) != entry.get("sha256"):
+            raise FoodsatError(
+                f"{path}: it is cut, corrupt or from another bundle, since its SHA-256 is not the manifest's. "
+                "Copy or build the bundle again."
+            )
+    return manifest

@@ -1,0 +1,1 @@
+"""Training and scoring of networks and the other predictors."""

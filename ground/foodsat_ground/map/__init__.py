@@ -1,0 +1,1 @@
+"""From imagery to a need map."""

@@ -1,0 +1,1 @@
+"""Satellites' passes, and the grids along their tracks."""

@@ -1,0 +1,1 @@
+"""Searches, value tables and policy files."""

@@ -1,0 +1,1 @@
+"""The one settings model that flags and mission files fill."""

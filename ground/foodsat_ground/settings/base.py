@@ -1,0 +1,85 @@
+"""What all settings share. A field is both the flag `--its-name` and the mission key `its_name`."""
+
+import difflib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    NonNegativeInt,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from foodsat_shared import FoodsatError
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, given: Any) -> Any:
+        for key in given if isinstance(given, Mapping) else ():
+            if key not in cls.model_fields:
+                nearest = difflib.get_close_matches(key, cls.model_fields, n=1)
+                mend = (
+                    f"Did you mean `{nearest[0]}`?"
+                    if nearest
+                    else f"Known keys: {', '.join(cls.model_fields)}."
+                )
+                raise ValueError(f"`{key}` is an unknown key. {mend}")
+        return given
+
+
+def _existing(path: Path, info: ValidationInfo) -> Path:
+    path = (info.context or {}).get("folder", Path()) / path.expanduser()
+    if not path.exists():
+        raise ValueError(f"{path} does not exist. Check the path.")
+    return path
+
+
+def split_commas(value: Any) -> Any:
+    return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
+
+
+def _row_and_column(value: Any) -> Any:
+    parts = split_commas(value)
+    if not isinstance(parts, list | tuple) or len(parts) != 2:
+        raise ValueError(f"{value} is not a cell. Give ROW,COL, such as 0,0.")
+    return parts
+
+
+# In a mission file, a relative path starts from that file's folder.
+InputPath = Annotated[Path, AfterValidator(_existing)]
+Cell = Annotated[tuple[NonNegativeInt, NonNegativeInt], BeforeValidator(_row_and_column)]
+Seed = Annotated[int, Field(ge=0, lt=2**31, description="The same inputs and seed give the same result.")]
+
+SettingsT = TypeVar("SettingsT", bound=Settings)
+
+
+def fill(
+    model: type[SettingsT],
+    given: Mapping[str, Any],
+    name_key: Callable[[list[str]], str],
+    folder: Path = Path(),
+) -> SettingsT:
+    """Validate `given`. On a fault, `name_key` turns the key's path into what the user typed."""
+    try:
+        return model.model_validate(given, context={"folder": folder})
+    except ValidationError as error:
+        fault = error.errors()[0]
+        if fault["type"] == "value_error":
+            cause = str(fault["ctx"]["error"])
+        elif fault["type"] == "missing":
+            cause = "it is required. Add it."
+        else:
+            cause = f"{fault['msg'].replace('Input should', 'it should')}, but it is {fault['input']!r}."
+        key = name_key([part for part in fault["loc"] if isinstance(part, str) and part.isidentifier()])
+        raise FoodsatError(f"{key}: {cause}" if key else cause) from None

@@ -1,0 +1,1 @@
+"""Flights through libfoodsat under simulated clouds, and their yardsticks."""

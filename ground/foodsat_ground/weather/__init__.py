@@ -1,0 +1,1 @@
+"""Cloud models: fitted to history, and drawn from."""

@@ -1,0 +1,1 @@
+"""The part that flies: it tiles, infers and looks up."""

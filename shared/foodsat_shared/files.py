@@ -1,0 +1,58 @@
+"""Reading within a limit, and writing whole or not at all."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from foodsat_shared.errors import FoodsatError, describe_os_error
+
+
+def read_bytes(path: str | os.PathLike[str], limit_bytes: int) -> bytes:
+    try:
+        size = Path(path).stat().st_size
+        if size > limit_bytes:
+            raise FoodsatError(
+                f"{path}: it has {size:,} bytes, and the limit for this kind of file is {limit_bytes:,}. "
+                "Check that it is the file you meant."
+            )
+        with Path(path).open("rb") as file:
+            # A pipe or a device has no size to go by.
+            return file.read(size or limit_bytes)
+    except OSError as error:
+        raise FoodsatError(f"{describe_os_error(error)} Check the path.") from None
+
+
+def flush_to_disk(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def draft_beside(path: Path) -> Path:
+    """Name a hidden neighbour that keeps the suffix, since libraries choose a format by it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.with_name(f".{path.stem}.{os.urandom(4).hex()}.draft{path.suffix}")
+
+
+@contextmanager
+def whole_file(path: Path) -> Iterator[Path]:
+    """Yield a draft to write, which takes the place of `path` only if the block succeeds."""
+    if path.is_dir():
+        raise FoodsatError(f"{path}: this is a folder. Name a file to write.")
+    path = path.resolve()
+    draft = draft_beside(path)
+    try:
+        yield draft
+        flush_to_disk(draft)
+        draft.replace(path)
+        flush_to_disk(path.parent)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, content: bytes | str) -> None:
+    with whole_file(path) as draft:
+        draft.write_bytes(content.encode() if isinstance(content, str) else content)
