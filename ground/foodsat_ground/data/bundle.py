@@ -64,7 +64,7 @@ def verified_manifest(bundle: Path) -> dict[str, Any]:
             raise FoodsatError(f"{path}: the manifest lists it, but it is missing. Build the bundle again.")
         if not isinstance(entry, dict) or sha256_of(path) != entry.get("sha256"):
             raise FoodsatError(
-                f"{path}: it is cut, corrupt or from another bundle, since its SHA-256 is not the manifest's. "
+                f"{path}: it is cut, corrupt or from another bundle: its SHA-256 is not the manifest's. "
                 "Copy or build the bundle again."
             )
     return manifest

@@ -1,0 +1,33 @@
+/* What the policy loader, the flight and its saved state share. */
+#ifndef FS_FLIGHT_H
+#define FS_FLIGHT_H
+
+#include "bytes.h"
+#include "file.h"
+#include "foodsat.h"
+
+enum {
+    FS_CELL_PLANES = 3, /* cloud, need and marks, one after another */
+    FS_SCRATCH_ALIGNMENT = 8,
+    FS_KNOT_BYTES = 12,
+    FS_SAVED_PLANES_AT = FS_HEADER_BYTES + 28
+};
+
+static inline size_t fs_cell_count(const fs_policy *policy) { return (size_t)policy->rows * policy->cols; }
+
+static inline bool fs_on_grid(const fs_policy *policy, fs_rect cells)
+{
+    return cells.row <= policy->rows && cells.rows <= policy->rows - cells.row && cells.col <= policy->cols &&
+           cells.cols <= policy->cols - cells.col;
+}
+
+/* Both lie on one grid. An empty result has neither rows nor columns. */
+static inline fs_rect fs_overlap(fs_rect a, fs_rect b)
+{
+    uint32_t row = fs_max(a.row, b.row), row_end = fs_min(a.row + a.rows, b.row + b.rows);
+    uint32_t col = fs_max(a.col, b.col), col_end = fs_min(a.col + a.cols, b.col + b.cols);
+    bool meet = row < row_end && col < col_end;
+    return (fs_rect){row, col, meet ? row_end - row : 0, meet ? col_end - col : 0};
+}
+
+#endif

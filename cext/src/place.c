@@ -1,0 +1,62 @@
+/* Where and when a cell lies. The ground samples the grid on a lattice of knots, so the board needs
+ * no map projection and no orbit. */
+#include "flight.h"
+
+enum { LATITUDE, LONGITUDE, ROLL };
+
+#define HALF_TURN_MICRODEG ((int64_t)180000000)
+
+/* The knot before a cell, and the weights of that knot and of the next. */
+typedef struct {
+    uint32_t knot;
+    int64_t weights[2];
+} between_knots;
+
+static between_knots locate(uint32_t cell, uint32_t cells, uint32_t knots)
+{
+    uint32_t stride = fs_max(1, (cells - 1 + knots - 2) / (knots - 1));
+    uint32_t knot = fs_min(cell / stride, knots - 2);
+    uint32_t past = cell - knot * stride;
+    uint32_t span = fs_max(1, fs_min(stride, cells - 1 - knot * stride));
+    return (between_knots){knot, {span - past, past}};
+}
+
+static int64_t interpolate(const fs_policy *policy, between_knots row, between_knots col, size_t channel)
+{
+    int64_t sum = 0, total_weight = 0;
+    for (size_t i = 0; i < 2; i++) {
+        for (size_t j = 0; j < 2; j++) {
+            size_t knot = (row.knot + i) * policy->knot_cols + col.knot + j;
+            int64_t weight = row.weights[i] * col.weights[j];
+            sum += weight * fs_i32(policy->knots + knot * FS_KNOT_BYTES + 4 * channel);
+            total_weight += weight;
+        }
+    }
+    return (sum + (sum < 0 ? -total_weight : total_weight) / 2) / total_weight;
+}
+
+static int64_t time_of_row(const fs_policy *policy, uint32_t row)
+{
+    return policy->start_unix_ms + (int64_t)row * policy->step_us / 1000;
+}
+
+bool fs_policy_place(const fs_policy *policy, uint32_t row, uint32_t col, fs_place *place)
+{
+    if (policy->knot_rows == 0 || row >= policy->rows || col >= policy->cols) return false;
+    between_knots down = locate(row, policy->rows, policy->knot_rows);
+    between_knots across = locate(col, policy->cols, policy->knot_cols);
+    /* Knots run on past the date line. The added turns keep any 32-bit value positive. */
+    int64_t east = interpolate(policy, down, across, LONGITUDE) + 13 * HALF_TURN_MICRODEG;
+    place->latitude_microdeg = (int32_t)interpolate(policy, down, across, LATITUDE);
+    place->longitude_microdeg = (int32_t)(east % (2 * HALF_TURN_MICRODEG) - HALF_TURN_MICRODEG);
+    place->roll_microdeg = (int32_t)interpolate(policy, down, across, ROLL);
+    place->unix_ms = policy->step_us ? time_of_row(policy, row) : 0;
+    return true;
+}
+
+fs_status fs_policy_check_time(const fs_policy *policy, int64_t unix_ms)
+{
+    bool inside =
+        unix_ms >= policy->start_unix_ms - FS_WINDOW_LEAD_MS && unix_ms <= time_of_row(policy, policy->rows - 1);
+    return policy->step_us == 0 || inside ? FS_OK : FS_OUT_OF_WINDOW;
+}
