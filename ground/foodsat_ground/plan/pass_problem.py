@@ -1,0 +1,55 @@
+"""What a pass may do, and what its cells are worth."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foodsat_ground.data.grid import Floats
+from foodsat_shared import FoodsatError
+
+MAX_STATES = 50_000_000
+
+
+@dataclass(frozen=True)
+class PassRules:
+    budget: int
+    slew: int  # columns from one row to the next
+    min_gap: int  # rows that must lie between two captures
+    start_col: int  # where the camera points before the first row
+
+    def within(self, shape: tuple[int, int]) -> "PassRules":
+        """Return the same rules without the slack that a grid of this shape cannot use."""
+        rows, cols = shape
+        min_gap = min(self.min_gap, rows - 1)
+        budget = min(self.budget, -(-rows // (min_gap + 1)))
+        if rows * cols * budget > MAX_STATES:
+            raise FoodsatError(
+                f"A pass of {rows:,}×{cols:,} cells with {budget:,} captures has {rows * cols * budget:,} "
+                f"states, and the limit is {MAX_STATES:,}. Use larger cells, a smaller map or a lower budget."
+            )
+        return PassRules(budget, min(self.slew, cols - 1), min_gap, self.start_col)
+
+
+@dataclass(frozen=True)
+class PassCells:
+    need: Floats  # NaN where there is no data
+    weight: Floats
+
+    @property
+    def worth(self) -> Floats:
+        return np.nan_to_num(self.need * self.weight)
+
+
+class Track(NamedTuple):
+    """A flight: for each row, the column chosen and whether it was captured."""
+
+    cols: NDArray[np.int32]
+    captures: NDArray[np.bool_]
+
+    @property
+    def captured(self) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
+        """The captured cells, as an index into a grid."""
+        rows = np.flatnonzero(self.captures)
+        return rows, self.cols[rows]
