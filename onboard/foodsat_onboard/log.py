@@ -11,8 +11,18 @@ from foodsat_shared.grid import LEVEL_ONE, UNKNOWN
 from foodsat_shared.tables import Row, feature, write_csv, write_geojson
 
 COLUMNS = (
-    "policy", "step", "row", "col", "capture", "time_utc", "latitude", "longitude", "roll_deg", "cloud", "need",
-)  # fmt: skip
+    "policy",
+    "step",
+    "row",
+    "col",
+    "capture",
+    "time_utc",
+    "latitude",
+    "longitude",
+    "roll_deg",
+    "cloud",
+    "need",
+)
 EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
 
 

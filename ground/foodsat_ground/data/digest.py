@@ -2,6 +2,7 @@
 
 import hashlib
 from pathlib import Path
+from typing import Any
 
 
 def sha256_of(path: Path) -> str:
@@ -15,3 +16,14 @@ def sha256_of(path: Path) -> str:
         while block := file.read(2**20):
             digest.update(block)
     return digest.hexdigest()
+
+
+def recorded(value: Any) -> Any:
+    """Return settings as they are kept: a path becomes its name and the hash of its content."""
+    if isinstance(value, Path):
+        return {"name": value.name, "sha256": sha256_of(value)}
+    if isinstance(value, dict):
+        return {key: recorded(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [recorded(item) for item in value]
+    return value

@@ -21,13 +21,20 @@ from foodsat_shared import FoodsatError
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True,
+        extra="forbid",
+        allow_inf_nan=False,
+        defer_build=True,
+        alias_generator=lambda name: name.rstrip("_"),  # `from_` is typed `from`
+        populate_by_name=True,
+    )
 
     @model_validator(mode="before")
     @classmethod
     def _name_unknown_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, Mapping) else ():
-            if key not in cls.model_fields:
+            if key not in cls.model_fields and f"{key}_" not in cls.model_fields:
                 nearest = difflib.get_close_matches(key, cls.model_fields, n=1)
                 mend = (
                     f"Did you mean `{nearest[0]}`?"

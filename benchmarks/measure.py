@@ -1,0 +1,55 @@
+"""Timing, and a measured figure beside its target."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: float
+    unit: str = ""
+    at_least: float | None = None
+    at_most: float | None = None
+    note: str = ""
+
+    @property
+    def missed(self) -> bool:
+        too_low = self.at_least is not None and not self.value >= self.at_least
+        return too_low or (self.at_most is not None and not self.value <= self.at_most)
+
+
+def real_data() -> Path | None:
+    """Return the folder of real data. Without it, an area leaves out the figures that need it."""
+    folder = os.environ.get("FOODSAT_DATA")
+    return Path(folder).resolve() if folder else None
+
+
+def best_seconds(*jobs: Callable[[], object], budget_s: float = 1.0, least_rounds: int = 3) -> list[float]:
+    """Return each job's best warm time. They take turns, so that all meet the same noise."""
+    for job in jobs:
+        job()
+    best = [float("inf")] * len(jobs)
+    deadline, rounds = time.perf_counter() + budget_s, 0
+    while rounds < least_rounds or time.perf_counter() < deadline:
+        for index, job in enumerate(jobs):
+            started = time.perf_counter()
+            job()
+            best[index] = min(best[index], time.perf_counter() - started)
+        rounds += 1
+    return best
+
+
+def duration_text(seconds: float) -> str:
+    scale, unit = next(
+        (pair for pair in ((1, "s"), (1e-3, "ms"), (1e-6, "µs")) if seconds >= pair[0]), (1e-9, "ns")
+    )
+    return f"{seconds / scale:.3g} {unit}"
+
+
+def speedup(name: str, ours_s: float, peer_s: float, at_least: float | None = None) -> Figure:
+    note = f"{duration_text(ours_s)} against {duration_text(peer_s)}"
+    return Figure(name, peer_s / ours_s, "×", at_least=at_least, note=note)

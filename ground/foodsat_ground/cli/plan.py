@@ -1,0 +1,33 @@
+"""`foodsat plan`."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from foodsat_ground.cli.command import PATH, command, out_option
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.settings.plan import PlanSettings
+from foodsat_shared.manifest import policy_file
+
+
+def describe(facts: Facts) -> Iterator[str]:
+    words = import_module(f"foodsat_ground.cli.{facts['mission']}_words")
+    yield from words.describe_plan(facts)
+    sizes = facts["policies"]
+    if len(sizes) == 1:
+        ((name, size),) = sizes.items()
+        yield f"Wrote {Path(facts['bundle'], policy_file(name))} ({size:,} bytes)."
+    else:
+        yield f"Wrote {len(sizes)} policies to {facts['bundle']}, the largest of {max(sizes.values()):,} bytes."
+
+
+@command(describe, PlanSettings)
+@click.argument("need", type=PATH)
+@out_option("The bundle")
+def main(need: Path, out: Path, settings: PlanSettings) -> Facts:
+    """NEED is a need map: a GeoTIFF or a .npy array."""
+    from foodsat_ground.pipeline.plan import plan
+
+    return plan(need, out, settings)

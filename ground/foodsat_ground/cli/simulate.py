@@ -1,0 +1,26 @@
+"""`foodsat simulate`."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from foodsat_ground.cli.command import PATH, command, out_option
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.settings.simulate import SimulateSettings
+
+
+def describe(facts: Facts) -> Iterator[str]:
+    yield from import_module(f"foodsat_ground.cli.{facts['mission']}_words").describe_simulation(facts)
+    yield f"Open {facts['report']}"
+
+
+@command(describe, SimulateSettings)
+@click.argument("source", metavar="BUNDLE|MISSION.toml", type=PATH)
+@out_option("The report's folder")
+def main(source: Path, out: Path, settings: SimulateSettings) -> Facts:
+    """A mission file is built first. Flags override its [simulate] table."""
+    from foodsat_ground.pipeline.simulate import simulate
+
+    return simulate(source, out, settings)
