@@ -1,0 +1,29 @@
+"""Settings of the simulated sky and camera, for every command that flies under clouds."""
+
+from pydantic import Field
+
+from foodsat_ground.settings.base import InputPath, Settings
+
+
+class SkyOptions(Settings):
+    clouds: InputPath | None = Field(
+        None, description="Real clouds (GeoTIFF or .npy) or a weather file, in place of the plan's weather."
+    )
+    cloudy_from: float | None = Field(
+        None,
+        gt=0,
+        description="In --clouds, this value and above is cloud.  [default: the weather's, else 64 of 255]",
+    )
+    pixel_a_cell: bool = Field(
+        False, description="Take a pixel of the clouds for a cell, whatever their sizes on the ground."
+    )
+
+
+class CameraOptions(Settings):
+    gain: float = Field(1.0, gt=0, le=10, description="The camera's brightness, as a factor.")
+    noise_levels: float = Field(
+        0.0, ge=0, le=255, description="The standard deviation of pixel noise, in levels of 255."
+    )
+    pointing_error_px: float = Field(
+        0.0, ge=0, le=1000, description="The standard deviation of each frame's offset, along each axis."
+    )

@@ -1,0 +1,146 @@
+"""Skies: seeded sources of cloud fields, generated from a weather or cut from real clouds."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from itertools import count
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from foodsat_ground.data.grid import Floats
+from foodsat_ground.weather import latent
+from foodsat_ground.weather.model import Weather
+from foodsat_ground.weather.opacity import Opacity, graded, is_cloudy, solid
+from foodsat_shared import FoodsatError
+
+Shape = tuple[int, int]
+Seed = int | Sequence[int]  # such as (the user's seed, the run's number)
+Places = tuple[Floats, Floats]  # each cell's latitude and longitude
+
+MAX_TRIES = 2000
+
+
+class Sky(ABC):
+    description: str  # one sentence for a report
+
+    @abstractmethod
+    def days(
+        self, shape: Shape, seed: Seed, places: Places | None = None, forecast: ArrayLike | None = None
+    ) -> Iterator[Opacity]:
+        """Yield the opacity of each cell, for one day after another, without end.
+
+        Generated clouds follow `forecast` (p(cloud) in each cell, NaN for none), else the cover at `places`.
+        """
+
+    def draw(
+        self, shape: Shape, seed: Seed, places: Places | None = None, forecast: ArrayLike | None = None
+    ) -> Opacity:
+        return next(self.days(shape, seed, places, forecast))
+
+    def draw_within(
+        self, cover: tuple[float, float], shape: Shape, seed: Seed, places: Places | None = None
+    ) -> Opacity:
+        """Return a field whose share of cloudy cells lies in `cover`."""
+        for attempt in range(MAX_TRIES):
+            opacity = self.draw(shape, (*np.atleast_1d(seed), attempt), places)
+            if cover[0] <= is_cloudy(opacity).mean() <= cover[1]:
+                return opacity
+        raise FoodsatError(
+            f"None of {MAX_TRIES:,} cloud fields had {cover[0]:.0%} to {cover[1]:.0%} cover. "
+            f"{self.description} Widen the range, or use other clouds."
+        )
+
+
+def _chain_bells(weather: Weather) -> latent.Bells:
+    """Return the bells whose cloud bits are correlated as the chain's are."""
+    memory = weather.cloud_after_cloud - weather.cloud_after_clear
+    if memory == 0 or not 0 < weather.cover < 1:
+        return []
+    if memory < 0:
+        neighbours = min(abs(float(latent.hidden_correlation(weather.cover, memory))), 1 - 1e-9)
+        return [((-2 * np.log(neighbours)) ** -0.5, 1.0)]
+    distances = np.unique(np.geomspace(1, 4 + 5 / (1.001 - memory), 24).round())
+    return latent.fit_bells(weather.cover, distances, memory**distances)
+
+
+def _without_longest(bells: latent.Bells, share: float) -> latent.Bells:
+    """Take `share` of the variance from the longest bells, and scale up what is left."""
+    kept, owed = [], share
+    for length, own in sorted(bells, reverse=True):
+        kept.append((length, max(own - owed, 0) / (1 - share)))
+        owed = max(owed - own, 0)
+    return [bell for bell in kept if bell[1] > 0]
+
+
+class GeneratedSky(Sky):
+    """Clouds drawn from a weather whose step is a cell: see `Weather.for_cells`."""
+
+    def __init__(self, weather: Weather) -> None:
+        self.weather = weather
+        self.bells = [(s.length_steps, s.share) for s in weather.scales] or _chain_bells(weather)
+        self.mapped_bells = self.bells
+        if weather.cover_map and np.isfinite(weather.cover_map.blocks()).any():
+            # The map holds part of the widest patterns, which must not be drawn a second time.
+            spread = np.nanvar(latent.threshold(weather.cover_map.blocks().clip(0.01, 0.99)))
+            self.mapped_bells = _without_longest(self.bells, float(spread / (1 + spread)))
+        kind = "a fitted cloud field" if weather.scales else "a Markov chain"
+        self.description = f"Clouds are generated from {kind} with {weather.cover:.0%} cover overall."
+
+    def days(
+        self, shape: Shape, seed: Seed, places: Places | None = None, forecast: ArrayLike | None = None
+    ) -> Iterator[Opacity]:
+        weather, rng = self.weather, np.random.default_rng(seed)
+        bells, cover = self.bells, np.asarray(weather.cover)
+        if places is not None and weather.cover_map:
+            mapped = weather.cover_map.at(*places)
+            cover = np.where(np.isnan(mapped), cover, mapped)
+            bells = self.mapped_bells if np.isfinite(mapped).mean() > 0.5 else bells
+        if forecast is not None:
+            cover = np.where(np.isnan(forecast), cover, forecast)
+        threshold = latent.threshold(cover)
+        alternates = not weather.scales and weather.cloud_after_cloud < weather.cloud_after_clear
+        sign = 1 - 2 * (np.indices(shape).sum(axis=0) % 2) if alternates else 1
+        hidden = latent.draw(bells, shape, rng)
+        while True:
+            excess = sign * hidden - threshold
+            yield graded(excess) if weather.scales else solid(excess > 0)
+            fresh = latent.draw(bells, shape, rng)
+            hidden = weather.persistence * hidden + (1 - weather.persistence**2) ** 0.5 * fresh
+
+
+class RecordedSky(Sky):
+    """Windows of real clouds, each from a random place. Days follow the scenes' order."""
+
+    def __init__(self, scenes: Sequence[Opacity], pixels_per_cell: float, name: str) -> None:
+        """`scenes` are NaN where they have no data. No window holds such a pixel."""
+        self.scenes, self.pixels_per_cell, self.name = scenes, pixels_per_cell, name
+        scale = "a pixel" if pixels_per_cell == 1 else f"{pixels_per_cell:.3g} pixels"
+        self.description = f"Clouds are windows of {name}, {scale} to a cell."
+
+    def days(
+        self, shape: Shape, seed: Seed, places: Places | None = None, forecast: ArrayLike | None = None
+    ) -> Iterator[Opacity]:
+        rng = np.random.default_rng(seed)
+        rows, cols = ((np.arange(cells) * self.pixels_per_cell + 0.5).astype(int) for cells in shape)
+        room = np.subtract(self.scenes[0].shape, (rows[-1], cols[-1]))
+        if room.min() < 1:
+            raise FoodsatError(
+                f"{self.name}: it has {' × '.join(map(str, self.scenes[0].shape))} pixels, but "
+                f"{shape[0]} × {shape[1]} cells need {rows[-1] + 1} × {cols[-1] + 1}. Use a wider cloud "
+                "picture, or fit a weather to this one with `foodsat clouds`."
+            )
+        misses = 0
+        first, (top, left) = rng.integers(len(self.scenes)), rng.integers(room)
+        for day in count():
+            window = self.scenes[(first + day) % len(self.scenes)][top + rows[:, None], left + cols]
+            misses = misses + 1 if np.isnan(window).any() else 0
+            if misses == MAX_TRIES:
+                raise FoodsatError(
+                    f"{self.name}: each of {MAX_TRIES:,} windows of {shape[0]} × {shape[1]} cells held fill. "
+                    "Use a cloud picture with fewer gaps, or fit a weather to it with `foodsat clouds`."
+                )
+            if not misses:
+                yield window
+            # The same scene in the same place would give the same clouds again.
+            if misses or (day + 1) % len(self.scenes) == 0:
+                top, left = rng.integers(room)

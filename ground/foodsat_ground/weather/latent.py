@@ -1,0 +1,97 @@
+"""The hidden Gaussian field: a cell is cloudy where the field exceeds a threshold set by the cover.
+
+Its correlation is a sum of bells exp(-d² / 2 length²). Such a sum can take any decaying shape that real
+clouds show, and each bell is the product of one along rows and one along columns, so it is quick to draw.
+SciPy is imported late, because a plan with the chain alone needs none of it.
+"""
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from foodsat_ground.data.grid import Floats
+
+# (length in steps, share of the variance). What the shares leave of 1 is independent from cell to cell.
+Bells = Sequence[tuple[float, float]]
+Field = NDArray[np.float32]
+
+UNCORRELATED_BELOW_STEPS = 0.25
+FINE_LENGTH_STEPS = 1.0
+REACH_LENGTHS = 3
+
+
+def threshold(cover: ArrayLike) -> Floats:
+    from scipy.special import ndtri
+
+    return -ndtri(np.asarray(cover, float))
+
+
+def correlation(bells: Bells, distance_steps: Floats) -> Floats:
+    total = sum(share * np.exp(-0.5 * (distance_steps / length) ** 2) for length, share in bells)
+    return np.where(distance_steps == 0, 1.0, np.minimum(total, 1.0))
+
+
+def bit_correlation(cover: float, hidden: ArrayLike) -> Floats:
+    """Return the correlation of two cloud bits whose hidden values have correlation `hidden`."""
+    from scipy.special import owens_t
+
+    slope = np.tan(np.arccos(hidden) / 2)
+    return 1 - 2 * owens_t(threshold(cover), slope) / (cover * (1 - cover))
+
+
+def hidden_correlation(cover: float, of_bits: ArrayLike) -> Floats:
+    """Invert `bit_correlation`."""
+    angles = np.linspace(np.pi, 0, 1025)
+    return np.cos(np.interp(of_bits, bit_correlation(cover, np.cos(angles)), angles))
+
+
+def fit_bells(cover: float, distance_steps: Floats, of_bits: Floats) -> Bells:
+    """Return the bells, an octave apart, whose cloud bits best have these correlations."""
+    from scipy.optimize import nnls
+
+    lengths = 2.0 ** np.arange(-1, np.log2(distance_steps.max()) + 3)
+    # Matching 1 − correlation, relatively, keeps the short distances right, and they set the run lengths.
+    wanted = 1 - hidden_correlation(cover, np.clip(of_bits, 0, 1))
+    weights = np.where(distance_steps == 1, 30.0, 1.0) / np.maximum(wanted, 1e-9)
+    lost = -np.expm1(-0.5 * (distance_steps[:, None] / lengths) ** 2)
+    lost = np.column_stack([lost, np.ones(len(lost)), np.zeros(len(lost))])  # noise, and a constant
+    system = np.vstack([lost * weights[:, None], np.full(lost.shape[1], 1e4)])
+    shares, _ = nnls(system, np.append(wanted * weights, 1e4), maxiter=10_000)
+    shares /= shares.sum()
+    bells = [*zip(lengths, shares[:-2], strict=True), (8 * lengths[-1], shares[-1])]
+    return [(float(length), float(share)) for length, share in bells if share > 1e-9]
+
+
+@lru_cache(maxsize=256)
+def _mixer(cells: int, length: float) -> Any:
+    """Return the sparse matrix that turns independent knots into `cells` values correlated as a bell."""
+    from scipy.sparse import csr_array
+
+    if length < FINE_LENGTH_STEPS:
+        # A bell this narrow falls between knots, so take its root from its spectrum.
+        offsets = np.fft.fftfreq(16, 1 / 16)
+        root = np.fft.ifft(np.sqrt(np.fft.fft(np.exp(-0.5 * (offsets / length) ** 2)).real)).real
+        knots = np.arange(cells)[:, None] + np.arange(2 * REACH_LENGTHS + 1)
+        weights = np.tile(root[np.arange(-REACH_LENGTHS, REACH_LENGTHS + 1)], (cells, 1))
+    else:
+        position = np.arange(cells)[:, None] / (0.8 * length)
+        knots = np.rint(position).astype(int) + np.arange(2 * REACH_LENGTHS + 1)
+        weights = np.exp(-((0.8 * (knots - REACH_LENGTHS - position)) ** 2))
+    weights = (weights / np.linalg.norm(weights, axis=1, keepdims=True)).astype(np.float32)
+    return csr_array((weights.ravel(), knots.ravel(), np.arange(cells + 1) * knots.shape[1]))
+
+
+def draw(bells: Bells, shape: tuple[int, int], rng: np.random.Generator) -> Field:
+    """Return a field of standard normal values with the bells' correlation."""
+    smooth = [(length, share) for length, share in bells if length >= UNCORRELATED_BELOW_STEPS]
+    field = rng.standard_normal(shape, np.float32)
+    field *= max(1 - sum(share for _, share in smooth), 0) ** 0.5
+    for length, share in smooth:
+        down, across = _mixer(shape[0], length), _mixer(shape[1], length)
+        knots = rng.standard_normal((across.shape[1], down.shape[1]), np.float32)
+        knots *= share**0.5
+        field += down @ (across @ knots).T
+    return field

@@ -1,0 +1,116 @@
+"""The weather: the paper's Markov chain, and beside it structure in space and time.
+
+Distances are in steps. A step is a pixel of the history, until `for_cells` makes it a cell.
+"""
+
+import json
+import re
+from pathlib import Path
+from typing import Annotated
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field, model_validator
+
+from foodsat_ground.data.grid import Floats
+from foodsat_ground.settings.base import Settings, fill
+from foodsat_ground.settings.clouds import Probability
+from foodsat_ground.weather import latent
+from foodsat_ground.weather.cover_map import CoverMap
+from foodsat_shared.manifest import read_versioned
+
+WEATHER_FORMAT = 1
+MAX_SCALES = 32
+
+
+class Scale(Settings):
+    """One size of cloud pattern: `share` of the hidden field's variance, correlated over `length_steps`."""
+
+    length_steps: Annotated[float, Field(gt=0, le=1e12)]
+    share: Probability
+
+
+class Weather(Settings):
+    cloud_at_start: Probability
+    cloud_after_clear: Probability
+    cloud_after_cloud: Probability
+    step_km: Annotated[float, Field(ge=1e-6, le=1e4)] | None = None  # None: a step is a cell of any size
+    scales: Annotated[tuple[Scale, ...], Field(max_length=MAX_SCALES)] = ()  # none: the chain alone
+    persistence: Probability = 0.0  # the hidden field's correlation with the day before
+    cloudy_from: Annotated[float, Field(gt=0)] | None = None  # the threshold that the history was read with
+    cover_map: CoverMap | None = None
+
+    @model_validator(mode="after")
+    def _check_shares(self) -> "Weather":
+        total = sum(scale.share for scale in self.scales)
+        if total > 1.001:
+            raise ValueError(f"the shares of `scales` add up to {total:.3g}. Make them add up to 1 or less.")
+        return self
+
+    @property
+    def chain(self) -> tuple[float, float]:
+        """p(cloud | clear a step before) and p(cloud | cloud a step before)."""
+        return self.cloud_after_clear, self.cloud_after_cloud
+
+    @property
+    def cover(self) -> float:
+        """The share of cloudy cells in the long run."""
+        changes = self.cloud_after_clear + 1 - self.cloud_after_cloud
+        return min(self.cloud_after_clear / changes, 1.0) if changes else self.cloud_at_start
+
+    def cover_at(self, latitude: ArrayLike, longitude: ArrayLike) -> Floats:
+        """Return p(cloud) at places: the cover map's where it has one, else the overall cover."""
+        if self.cover_map is None:
+            return np.full(np.broadcast(latitude, longitude).shape, self.cover)
+        mapped = self.cover_map.at(latitude, longitude)
+        return np.where(np.isnan(mapped), self.cover, mapped)
+
+    def correlation(self, distance_steps: ArrayLike) -> Floats:
+        """Return the correlation between the cloud bits of two cells."""
+        distance = np.asarray(distance_steps, float)
+        if self.scales and 0 < self.cover < 1:
+            hidden = latent.correlation([(s.length_steps, s.share) for s in self.scales], distance)
+            return latent.bit_correlation(self.cover, hidden)
+        memory = self.cloud_after_cloud - self.cloud_after_clear
+        return abs(memory) ** distance * (np.cos(np.pi * distance) if memory < 0 else 1.0)
+
+    def cloud_given(self, distance_steps: ArrayLike, cover: ArrayLike | None = None) -> tuple[Floats, Floats]:
+        """Return p(cloud) at a distance from a cell seen clear, and from one seen cloudy.
+
+        `cover` is the local cover, such as `cover_at` or a forecast; it broadcasts with the distance.
+        """
+        local = np.asarray(self.cover if cover is None else cover, float)
+        kept = self.correlation(distance_steps)
+        return np.clip(local * (1 - kept), 0, 1), np.clip(local + (1 - local) * kept, 0, 1)
+
+    def for_cells(self, cell_km: float | None) -> "Weather":
+        """Return the same weather with a cell of `cell_km` as its step. None takes a pixel for a cell."""
+        if cell_km is None or self.step_km is None:
+            return self.model_copy(update={"step_km": None})
+        stride = cell_km / self.step_km
+        after_clear, after_cloud = self.cloud_given(stride)
+        scales = [Scale(length_steps=s.length_steps / stride, share=s.share) for s in self.scales]
+        return self.model_copy(
+            update={
+                "cloud_after_clear": float(after_clear),
+                "cloud_after_cloud": float(after_cloud),
+                "step_km": cell_km,
+                "scales": tuple(scales),
+            }
+        )
+
+    def to_json(self) -> str:
+        fields = {"kind": "weather", "format": WEATHER_FORMAT} | self.model_dump(exclude_none=True)
+        # A row of the cover map, or a scale, reads best on one line.
+        innermost = r"[\[{][^\[\]{}]*[\]}](?!\Z)"
+        text = re.sub(innermost, lambda part: json.dumps(json.loads(part[0])), json.dumps(fields, indent=2))
+        return text + "\n"
+
+
+PAPER_WEATHER = Weather(cloud_at_start=0.2, cloud_after_clear=0.5, cloud_after_cloud=0.5)
+
+
+def read_weather(path: Path) -> Weather:
+    fields = read_versioned(path, "weather", WEATHER_FORMAT)
+    del fields["kind"], fields["format"]
+    return fill(Weather, fields, lambda key: f"{path}, {'.'.join(key)}" if key else str(path))

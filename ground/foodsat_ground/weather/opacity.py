@@ -1,0 +1,25 @@
+"""Cloud as opacity, from 0 (clear) to 1, and where it starts to count as cloudy."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Opacity = NDArray[np.float32]
+
+# Just under 64 of 255, so that a cloud picture's brightness can be laid over imagery as it is.
+CLOUDY_OPACITY = 0.25
+SOLID_OPACITY = 0.9  # for sources that say only clear or cloudy
+
+
+def is_cloudy(opacity: Opacity) -> NDArray[np.bool_]:
+    return opacity >= CLOUDY_OPACITY
+
+
+def solid(cloudy: NDArray[np.bool_]) -> Opacity:
+    return cloudy * np.float32(SOLID_OPACITY)
+
+
+def graded(excess: NDArray[np.floating]) -> Opacity:
+    """Turn the hidden field's excess over its threshold into opacity, thin at a cloud's edge."""
+    # The slope gives the spread of brightness that NASA's Blue Marble clouds have.
+    odds_against = np.exp(-1.6 * np.clip(excess, -20, 20), dtype=np.float32)
+    return 1 / (1 + odds_against * np.float32(1 / CLOUDY_OPACITY - 1))
