@@ -108,4 +108,6 @@ def _follow(
 def best_track(gains: Values, rules: PassRules) -> Track:
     """Return the flight that captures the largest sum of `gains`, none of which is negative."""
     gains, rules = np.ascontiguousarray(gains, np.float64), rules.within(gains.shape)
-    return Track(*_follow(summed_values(gains[None], rules), gains, rules.start_col, rules.slew, rules.min_gap))
+    return Track(
+        *_follow(summed_values(gains[None], rules), gains, rules.start_col, rules.slew, rules.min_gap)
+    )
