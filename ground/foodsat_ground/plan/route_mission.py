@@ -25,7 +25,11 @@ class RouteMission:
 
 
 def route_mission(
-    need: ArrayLike, start: Cell | None = None, goal: Cell | None = None, horizon: int | None = None, seed: int = 0
+    need: ArrayLike,
+    start: Cell | None = None,
+    goal: Cell | None = None,
+    horizon: int | None = None,
+    seed: int = 0,
 ) -> RouteMission:
     """Check a mission. What is left out becomes a seeded start, the neediest cell, and twice the distance."""
     grid = terrain.as_need(need)
@@ -43,4 +47,5 @@ def route_mission(
             f"from the start {start[0]},{start[1]}. Give a horizon of at least {distance}, or a nearer start."
         )
     scaled_need = np.where(moves == NO_WAY, np.nan, terrain.scale_to_unit(grid))
-    return RouteMission(scaled_need, moves, start, goal, horizon)
+    # A flight that enters no cell twice cannot use a longer horizon.
+    return RouteMission(scaled_need, moves, start, goal, min(horizon, grid.size - 1))

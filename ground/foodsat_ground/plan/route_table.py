@@ -30,7 +30,7 @@ class RouteTable:
 
     def to_bytes(self) -> bytes:
         mission = self.mission
-        rows, cols = mission.moves.shape
+        cols = mission.moves.shape[1]
         no_go = np.isnan(mission.scaled_need)
         need = np.where(no_go, UNKNOWN, np.rint(mission.scaled_need * LEVEL_ONE)).astype(np.uint8)
         values = np.where(no_go[..., None], 0.0, self.values)
@@ -42,8 +42,7 @@ class RouteTable:
             "<5I4B",
             mission.start[0] * cols + mission.start[1],
             mission.goal[0] * cols + mission.goal[1],
-            # A flight that enters no cell twice cannot use more.
-            min(mission.horizon, rows * cols - 1),
+            mission.horizon,
             round(self.move_cost * COST_ONE),
             unit,
             entry.itemsize,
