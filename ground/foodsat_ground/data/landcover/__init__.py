@@ -1,0 +1,18 @@
+"""Pictures labelled with their land cover. They are copied to a scratch file, so memory stays bounded."""
+
+from pathlib import Path
+
+from foodsat_ground.data.landcover.class_folders import read_class_folders
+from foodsat_ground.data.landcover.labelled import Labelled
+from foodsat_ground.data.landcover.sat6_csv import find_sat6_csv, read_sat6_csv
+from foodsat_ground.data.landcover.sat6_mat import read_sat6_mat
+
+
+def read_landcover(path: Path, scratch: Path) -> Labelled:
+    """Read SAT-6, or a folder or zip with a folder for each class. `scratch` is a folder to work in."""
+    if path.is_file() and path.suffix.lower() == ".mat":
+        return read_sat6_mat(path, scratch)
+    folder = path.parent if path.suffix.lower() == ".csv" else path
+    if folder.is_dir() and (files := find_sat6_csv(folder)):
+        return read_sat6_csv(folder, files, scratch)
+    return read_class_folders(path, scratch)

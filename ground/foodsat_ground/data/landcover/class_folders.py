@@ -1,0 +1,114 @@
+"""A folder or zip in which each picture lies in the folder of its class."""
+
+import os
+import zipfile
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from foodsat_ground.data.landcover.labelled import MOST_CLASSES, MOST_PICTURES, Labelled, Part, spool
+from foodsat_shared import FoodsatError
+
+SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"}
+FORMATS = ("JPEG", "PNG", "TIFF", "BMP", "WEBP")
+LARGEST_SIDE_PX = 2048
+DEEPEST_FOLDER = 16
+PART_FOLDERS = {
+    **dict.fromkeys(("train", "training"), Part.TRAIN),
+    **dict.fromkeys(("val", "valid", "validation"), Part.VALIDATION),
+    **dict.fromkeys(("test", "testing"), Part.TEST),
+}
+
+Opener = Callable[[PurePosixPath], IO[bytes]]
+
+
+def _walk(folder: Path) -> Iterator[PurePosixPath]:
+    seen = set()
+    for parent, children, files in os.walk(folder, followlinks=True):
+        inside, real = Path(parent).relative_to(folder), Path(parent).resolve()
+        children.sort()
+        if real in seen or len(inside.parts) > DEEPEST_FOLDER:
+            children.clear()
+            continue
+        seen.add(real)
+        yield from (PurePosixPath(*inside.parts, file) for file in files)
+
+
+@contextmanager
+def _listing(path: Path) -> Iterator[tuple[list[PurePosixPath], Opener]]:
+    if path.is_dir():
+        yield list(_walk(path)), lambda name: (path / name).open("rb")
+    elif zipfile.is_zipfile(path):
+        try:
+            archive = zipfile.ZipFile(path)
+        except zipfile.BadZipFile as error:
+            raise FoodsatError(f"{path}: the zip is damaged ({error}). Download it again.") from None
+        with archive:
+            members = {PurePosixPath(name.replace("\\", "/")): name for name in archive.namelist()}
+            yield list(members), lambda name: archive.open(members[name])
+    else:
+        raise FoodsatError(
+            f"{path}: it is not a whole zip, a folder or a SAT-6 file. Give a folder or zip with a folder "
+            "for each class, sat-6-full.mat, or the folder that holds X_train_sat6.csv."
+        )
+
+
+def _is_picture(name: PurePosixPath) -> bool:
+    hidden = any(part.startswith(".") or part == "__MACOSX" for part in name.parts)
+    return name.suffix.lower() in SUFFIXES and not hidden
+
+
+def _class_and_part(names: list[PurePosixPath]) -> list[tuple[str, Part] | None]:
+    """The class is the first folder below those that all pictures share, other than train, val or test."""
+    folders = [[part for part in name.parts[:-1] if part.lower() not in PART_FOLDERS] for name in names]
+    # A preview may lie beside the class folders, and is in no class.
+    depth = Counter(map(len, folders)).most_common(1)[0][0]
+    shared = min(len(os.path.commonprefix([some for some in folders if len(some) >= depth])), max(depth - 1, 0))
+    found: list[tuple[str, Part] | None] = []
+    for name, some in zip(names, folders, strict=True):
+        part = next((PART_FOLDERS[x.lower()] for x in name.parts[-2::-1] if x.lower() in PART_FOLDERS), Part.TRAIN)
+        found.append((some[shared], part) if len(some) > shared else None)
+    return found
+
+
+def _decode(path: Path, name: PurePosixPath, opener: Opener, size: tuple[int, int] | None) -> NDArray[np.uint8]:
+    try:
+        with opener(name) as file, Image.open(file, formats=FORMATS) as picture:
+            if max(picture.size) > LARGEST_SIDE_PX:
+                raise ValueError(f"it is {picture.width}×{picture.height}, over {LARGEST_SIDE_PX} pixels a side")
+            if picture.mode.startswith(("I", "F")):
+                raise ValueError("it has more than 8 bits a band")
+            colour = picture.convert("RGB")
+            return np.asarray(colour.resize(size, Image.Resampling.BILINEAR) if size else colour)
+    except (OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, Image.DecompressionBombError) as error:
+        cause = "its format is unknown" if isinstance(error, Image.UnidentifiedImageError) else error
+        raise FoodsatError(
+            f"{path / name}: it cannot be read: {cause}. Replace it with an 8-bit RGB picture, or remove it."
+        ) from None
+
+
+def read_class_folders(path: Path, scratch: Path) -> Labelled:
+    """Pictures of an unusual size are resized to the commonest."""
+    with _listing(path) as (listed, opener):
+        names = sorted(filter(_is_picture, listed))
+        placed = zip(names, _class_and_part(names) if names else [], strict=True)
+        pictures = {name: place for name, place in placed if place}
+        classes = sorted({label for label, _ in pictures.values()})
+        if not 2 <= len(classes) <= MOST_CLASSES or len(pictures) > MOST_PICTURES:
+            raise FoodsatError(
+                f"{path}: it has {len(pictures):,} pictures in {len(classes):,} class folders. Give 2 to "
+                f"{MOST_CLASSES:,} folders, one for each class, with at most {MOST_PICTURES:,} JPEG, PNG or "
+                "TIFF pictures in all."
+            )
+        sample = list(pictures)[:: len(pictures) // 64 + 1]
+        shape = Counter(_decode(path, name, opener, None).shape for name in sample).most_common(1)[0][0]
+        pixels = spool((_decode(path, name, opener, (shape[1], shape[0])) for name in pictures), shape, scratch)
+    labels = np.searchsorted(classes, [label for label, _ in pictures.values()])
+    return Labelled(pixels, labels, tuple(classes), np.array([part for _, part in pictures.values()]))
