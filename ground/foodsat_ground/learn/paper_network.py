@@ -11,6 +11,7 @@ INPUT_PX = 28
 LEARNING_RATE = 0.00071
 L2 = 0.001
 DROPOUT = 0.1
+BATCH_SIZE = 32
 BLOCK_WIDTHS = (96, 32)
 INITIALISERS = {"xavier": "glorot_uniform", "he": "he_normal"}
 RESPONSE_RADIUS = 5

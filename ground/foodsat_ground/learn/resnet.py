@@ -1,12 +1,9 @@
 """ResNet-18 in Keras, laid out so that timm's ImageNet weights fit it."""
 
-from collections.abc import Mapping
-
 import numpy as np
-from numpy.typing import NDArray
 
+from foodsat_ground.data.resnet_weights import Weights
 from foodsat_ground.learn.tensorflow_setup import keras
-from foodsat_shared import FoodsatError
 
 IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406])
 IMAGENET_STD = 255 * np.array([0.229, 0.224, 0.225])
@@ -27,10 +24,10 @@ def _block(x: keras.KerasTensor, width: int, stride: int, name: str) -> keras.Ke
     y = _normalised_conv(y, width, 3, 1, f"{name}.conv2", f"{name}.bn2")
     if stride > 1:
         x = _normalised_conv(x, width, 1, stride, f"{name}.downsample.0", f"{name}.downsample.1")
-    return keras.layers.ReLU(name=name)(x + y)
+    return keras.layers.ReLU(name=name)(keras.layers.Add()([x, y]))
 
 
-def _load(network: keras.Model, weights: Mapping[str, NDArray[np.float32]]) -> None:
+def _load(network: keras.Model, weights: Weights) -> None:
     for layer in network.layers:
         if isinstance(layer, keras.layers.Conv2D):
             parts = ["weight"]
@@ -43,13 +40,14 @@ def _load(network: keras.Model, weights: Mapping[str, NDArray[np.float32]]) -> N
             variable.assign(value.transpose(2, 3, 1, 0) if value.ndim == 4 else value)
 
 
-def build_resnet(outputs: int, weights: Mapping[str, NDArray[np.float32]] | None, stages: int = 4, pool=True) -> keras.Model:
+def build_resnet(outputs: int, weights: Weights | None) -> keras.Model:
     """Take RGB pictures of any size, 0 to 255. The layer `features` holds their 512 pooled features."""
     pixels = keras.Input((None, None, 3))
-    x = keras.layers.Rescaling(list(1 / IMAGENET_STD), list(-IMAGENET_MEAN / IMAGENET_STD))(pixels)
+    scale, offset = (1 / IMAGENET_STD).tolist(), (-IMAGENET_MEAN / IMAGENET_STD).tolist()
+    x = keras.layers.Rescaling(scale, offset, dtype="float32")(pixels)
     x = keras.layers.ReLU()(_normalised_conv(x, 64, 7, 2, "conv1", "bn1"))
-    if pool: x = keras.layers.MaxPooling2D(3, 2)(keras.layers.ZeroPadding2D(1)(x))
-    for stage, width in enumerate(STAGE_WIDTHS[:stages], 1):
+    x = keras.layers.MaxPooling2D(3, 2)(keras.layers.ZeroPadding2D(1)(x))
+    for stage, width in enumerate(STAGE_WIDTHS, 1):
         x = _block(x, width, 1 if stage == 1 else 2, f"layer{stage}.0")
         x = _block(x, width, 1, f"layer{stage}.1")
     x = keras.layers.GlobalAveragePooling2D(name="features")(x)

@@ -1,0 +1,1 @@
+"""Training a network to name the land cover of a picture."""

@@ -1,0 +1,125 @@
+"""The three land-cover networks: how each is built, fed and asked."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foodsat_ground.data.resnet_weights import Weights
+from foodsat_ground.learn import batches, paper_network
+from foodsat_ground.learn.landcover import tile_voter
+from foodsat_ground.learn.resnet import build_resnet
+from foodsat_ground.learn.tensorflow_setup import keras, tf
+from foodsat_ground.learn.trainer import Floats, Predictor, fastest_precision, one_cycle
+from foodsat_ground.settings.landcover import LandcoverOptions, Network
+from foodsat_shared.grid import TILE_PX
+
+Pixels = NDArray[np.uint8]
+
+
+@dataclass(frozen=True)
+class Recipe:
+    epochs: float
+    learning_rate: float
+    l2: float
+
+
+@dataclass(frozen=True)
+class Classifier(ABC):
+    options: LandcoverOptions
+    classes: int
+    imagenet: Weights | None = None
+
+    default: ClassVar[Recipe]
+    batch_size: ClassVar[int]
+    label_smoothing: ClassVar[float] = 0.0
+
+    @property
+    def bands(self) -> int:
+        return 4 if self.options.near_infrared else 3
+
+    @property
+    def recipe(self) -> Recipe:
+        given = {name: getattr(self.options, name) for name in vars(self.default)}
+        return Recipe(**vars(self.default) | {name: value for name, value in given.items() if value is not None})
+
+    def prepare(self, pictures: Pixels) -> Pixels:
+        """Drop the bands that the network does not take, and blur to the coarser resolution."""
+        pictures = pictures[..., : self.bands]
+        if self.options.coarsen == 1:
+            return pictures
+        size = pictures.shape[1:3]
+        coarse = tf.image.resize(pictures, [max(1, round(side / self.options.coarsen)) for side in size], "area")
+        return tf.image.resize(coarse, size).numpy().round().astype(np.uint8)
+
+    @abstractmethod
+    def build(self, recipe: Recipe) -> keras.Model: ...
+
+    def build_to_train(self, recipe: Recipe) -> keras.Model:
+        with fastest_precision():
+            return self.build(recipe)
+
+    def optimizer(self, recipe: Recipe, steps: int) -> keras.Optimizer:
+        return one_cycle(recipe.learning_rate, steps, recipe.l2)
+
+    def vary(self, pictures: Pixels, rng: np.random.Generator) -> Pixels:
+        """Turn prepared pictures into a training batch."""
+        return pictures
+
+    def quick_scores(self, predict: Predictor, pictures: Pixels) -> Floats:
+        """Score prepared pictures for the training curve."""
+        return predict(pictures)
+
+    def scores(self, predict: Predictor, pictures: Pixels) -> Floats:
+        return self.quick_scores(predict, pictures)
+
+
+class Paper(Classifier):
+    default = Recipe(1, paper_network.LEARNING_RATE, paper_network.L2)
+    batch_size = paper_network.BATCH_SIZE
+
+    def build(self, recipe: Recipe) -> keras.Model:
+        options = self.options
+        return paper_network.build_paper_network(self.classes, options.dense, options.initialiser, recipe.l2, self.bands)
+
+    def optimizer(self, recipe: Recipe, steps: int) -> keras.Optimizer:
+        return keras.optimizers.Adam(recipe.learning_rate)
+
+
+class Resnet(Classifier):
+    default = Recipe(8, 0.002, 0.05)
+    batch_size = 96
+    label_smoothing = 0.1
+
+    def build(self, recipe: Recipe) -> keras.Model:
+        return build_resnet(self.classes, self.imagenet)
+
+    def vary(self, pictures: Pixels, rng: np.random.Generator) -> Pixels:
+        return batches.shifted_at_random(batches.turned_at_random(pictures, rng), rng)
+
+    def scores(self, predict: Predictor, pictures: Pixels) -> Floats:
+        return np.mean([predict(batches.turned(pictures, one)) for one in batches.symmetries(pictures)], axis=0)
+
+
+class Flight(Classifier):
+    default = Recipe(30, 0.01, 0.02)
+    batch_size = 64
+    most_training_tiles = 12
+
+    def build(self, recipe: Recipe) -> keras.Model:
+        return tile_voter.build_voter(self.classes)
+
+    def build_to_train(self, recipe: Recipe) -> keras.Model:
+        return self.build(recipe)
+
+    def vary(self, pictures: Pixels, rng: np.random.Generator) -> Pixels:
+        count = min(self.most_training_tiles, (pictures.shape[1] // TILE_PX) * (pictures.shape[2] // TILE_PX))
+        return batches.crops_at_random(batches.turned_at_random(pictures, rng), (TILE_PX, TILE_PX), count, rng)
+
+    def quick_scores(self, predict: Predictor, pictures: Pixels) -> Floats:
+        return predict(tile_voter.tiles_of(pictures))
+
+
+CLASSIFIERS: dict[Network, type[Paper | Flight | Resnet]] = {"paper": Paper, "flight": Flight, "resnet": Resnet}
