@@ -9,7 +9,9 @@ from foodsat_shared import FoodsatError
 
 HUB_NAME = "timm/resnet18.a1_in1k"
 FILE_NAME = "model.safetensors"
-MEND = f"Save {FILE_NAME} from https://huggingface.co/{HUB_NAME} in a folder, and name it with --resnet-weights."
+MEND = (
+    f"Save {FILE_NAME} from https://huggingface.co/{HUB_NAME} in a folder, and name it with --resnet-weights."
+)
 
 Weights = dict[str, NDArray[np.float32]]
 
@@ -22,7 +24,9 @@ def find_resnet_weights(folder: Path | None) -> Path:
     try:
         return Path(hf_hub_download(HUB_NAME, FILE_NAME))
     except Exception as error:  # the client raises its HTTP library's errors as well as its own
-        raise FoodsatError(f"{HUB_NAME}: it could not be downloaded ({type(error).__name__}). {MEND}") from None
+        raise FoodsatError(
+            f"{HUB_NAME}: it could not be downloaded ({type(error).__name__}). {MEND}"
+        ) from None
 
 
 def read_resnet_weights(path: Path) -> Weights:

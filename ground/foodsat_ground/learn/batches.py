@@ -15,7 +15,9 @@ def _order(count: int, seed: int, epoch: int) -> NDArray[np.int64]:
 def members(count: int, size: int, seed: int, step: int) -> NDArray[np.int64]:
     """Return which of `count` examples make up a batch. Each epoch holds every example once."""
     epochs, places = np.divmod(np.arange(step * size, (step + 1) * size), count)
-    return np.concatenate([_order(count, seed, int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)])
+    return np.concatenate(
+        [_order(count, seed, int(epoch))[places[epochs == epoch]] for epoch in np.unique(epochs)]
+    )
 
 
 def symmetries(pictures: NDArray[Any]) -> range:

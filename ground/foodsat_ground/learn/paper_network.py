@@ -37,7 +37,10 @@ def build_paper_network(
     """Take pixels from 0 to 255 at any size, and resize them to 28×28. The layer `features` is the dense one."""
     layers = keras.layers
     # The coefficient multiplies half the sum of squares, as in `tf.nn.l2_loss`.
-    weights = {"kernel_initializer": INITIALISERS[initialiser], "kernel_regularizer": keras.regularizers.L2(l2 / 2)}
+    weights = {
+        "kernel_initializer": INITIALISERS[initialiser],
+        "kernel_regularizer": keras.regularizers.L2(l2 / 2),
+    }
     stack = [
         keras.Input((None, None, bands)),
         layers.Resizing(INPUT_PX, INPUT_PX, dtype="float32", name="resize"),

@@ -10,7 +10,9 @@ IMAGENET_STD = 255 * np.array([0.229, 0.224, 0.225])
 STAGE_WIDTHS = (64, 128, 256, 512)
 
 
-def _normalised_conv(x: keras.KerasTensor, width: int, size: int, stride: int, conv: str, norm: str) -> keras.KerasTensor:
+def _normalised_conv(
+    x: keras.KerasTensor, width: int, size: int, stride: int, conv: str, norm: str
+) -> keras.KerasTensor:
     padding = "same"
     if stride > 1:
         # PyTorch pads both sides alike, where "same" would pad only the far side.

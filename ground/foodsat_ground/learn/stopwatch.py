@@ -9,4 +9,7 @@ class Stopwatch:
         self._wall_start_s, self._cpu_start_s = time.perf_counter() - wall_s, time.process_time() - cpu_s
 
     def read(self) -> dict[str, float]:
-        return {"wall_s": time.perf_counter() - self._wall_start_s, "cpu_s": time.process_time() - self._cpu_start_s}
+        return {
+            "wall_s": time.perf_counter() - self._wall_start_s,
+            "cpu_s": time.process_time() - self._cpu_start_s,
+        }

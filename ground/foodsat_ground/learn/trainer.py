@@ -50,17 +50,23 @@ class Predictor:
     def __init__(self, network: keras.Model, layer: str | None = None) -> None:
         if layer:
             network = keras.Model(network.inputs[0], network.get_layer(layer).output)
-        self._run = tf.function(lambda pixels: tf.cast(network(pixels), tf.float32), reduce_retracing=True, autograph=False)
+        self._run = tf.function(
+            lambda pixels: tf.cast(network(pixels), tf.float32), reduce_retracing=True, autograph=False
+        )
 
     def __call__(self, pictures: NDArray[Any]) -> Floats:
         # The paper's network enlarges what is smaller than 28×28.
         size = max(1, PREDICT_PIXELS // max(28 * 28, int(np.prod(pictures.shape[1:-1]))))
         starts = range(0, len(pictures), size)
-        return np.concatenate([self._run(pictures[at : at + size].astype(np.float32)).numpy() for at in starts])
+        return np.concatenate(
+            [self._run(pictures[at : at + size].astype(np.float32)).numpy() for at in starts]
+        )
 
 
 class Trainer:
-    def __init__(self, network: keras.Model, optimizer: keras.Optimizer, loss: Callable[[Any, Any], Any]) -> None:
+    def __init__(
+        self, network: keras.Model, optimizer: keras.Optimizer, loss: Callable[[Any, Any], Any]
+    ) -> None:
         self.network, self._optimizer, self._loss = network, optimizer, loss
         optimizer.build(network.trainable_variables)
         self._step = tf.function(self._descend, autograph=False)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from foodsat_ground.data.checkpoint import read_checkpoint, write_checkpoint
+from foodsat_ground.data.landcover.run import TENSORBOARD
 from foodsat_ground.learn.landcover.board import Board
 from foodsat_ground.learn.landcover.classifiers import Classifier, Recipe
 from foodsat_ground.learn.landcover.lesson import Lesson, Progress, Subset
@@ -33,9 +34,15 @@ class Course:
             print(f"Going on from the checkpoint in {work}.", file=sys.stderr)
 
     def _save(self, lesson: Lesson | None) -> None:
-        facts = {"trials": self.trials, "time": self.stopwatch.read(), "progress": lesson and asdict(lesson.progress)}
+        facts = {
+            "trials": self.trials,
+            "time": self.stopwatch.read(),
+            "progress": lesson and asdict(lesson.progress),
+        }
         state = lesson.trainer.state() if lesson else []
-        write_checkpoint(self._work / "checkpoint.npz", facts, {str(at): array for at, array in enumerate(state)})
+        write_checkpoint(
+            self._work / "checkpoint.npz", facts, {str(at): array for at, array in enumerate(state)}
+        )
 
     def _teach(self, recipe: Recipe, name: str) -> Lesson:
         lesson = Lesson(self._classifier, recipe, *self._subsets)
@@ -43,7 +50,7 @@ class Course:
             lesson.progress, state = self._unfinished
             lesson.trainer.restore(state)
             self._unfinished = None
-        writer = tf.summary.create_file_writer(str(self._work / "tensorboard" / name))
+        writer = tf.summary.create_file_writer(str(self._work / TENSORBOARD / name))
         board, saved_s = Board(writer, lesson), time.monotonic()
         for _ in track(range(lesson.progress.step, lesson.steps), name):
             lesson.step()
@@ -68,7 +75,9 @@ class Course:
         return replace(start, learning_rate=best["learning_rate"], l2=best["l2"])
 
     def run(self) -> Lesson:
-        lesson = self._teach(self._search() if self._classifier.options.search else self._classifier.recipe, "training")
+        lesson = self._teach(
+            self._search() if self._classifier.options.search else self._classifier.recipe, "training"
+        )
         if lesson.diverged:
             raise FoodsatError(
                 f"--learning-rate: at {lesson.recipe.learning_rate:g}, the loss grew without bound. Lower it."

@@ -39,8 +39,13 @@ class LandcoverOptions(Settings):
     coarsen: float = Field(
         1.0, ge=1, le=64, description="Land cover: lower the resolution by this factor. The paper's is 2.4."
     )
-    near_infrared: bool = Field(False, description="Land cover: give the paper's network SAT-6's fourth band.")
+    near_infrared: bool = Field(
+        False, description="Land cover: give the paper's network SAT-6's fourth band."
+    )
     search: int = Field(
-        0, ge=0, le=1000, description="Land cover: first try N learning rates and penalties on validation data."
+        0,
+        ge=0,
+        le=1000,
+        description="Land cover: first try N learning rates and penalties on validation data.",
     )
     resnet_weights: ResnetWeights = None

@@ -70,24 +70,39 @@ def _class_and_part(names: list[PurePosixPath]) -> list[tuple[str, Part] | None]
     folders = [[part for part in name.parts[:-1] if part.lower() not in PART_FOLDERS] for name in names]
     # A preview may lie beside the class folders, and is in no class.
     depth = Counter(map(len, folders)).most_common(1)[0][0]
-    shared = min(len(os.path.commonprefix([some for some in folders if len(some) >= depth])), max(depth - 1, 0))
+    shared = min(
+        len(os.path.commonprefix([some for some in folders if len(some) >= depth])), max(depth - 1, 0)
+    )
     found: list[tuple[str, Part] | None] = []
     for name, some in zip(names, folders, strict=True):
-        part = next((PART_FOLDERS[x.lower()] for x in name.parts[-2::-1] if x.lower() in PART_FOLDERS), Part.TRAIN)
+        part = next(
+            (PART_FOLDERS[x.lower()] for x in name.parts[-2::-1] if x.lower() in PART_FOLDERS), Part.TRAIN
+        )
         found.append((some[shared], part) if len(some) > shared else None)
     return found
 
 
-def _decode(path: Path, name: PurePosixPath, opener: Opener, size: tuple[int, int] | None) -> NDArray[np.uint8]:
+def _decode(
+    path: Path, name: PurePosixPath, opener: Opener, size: tuple[int, int] | None
+) -> NDArray[np.uint8]:
     try:
         with opener(name) as file, Image.open(file, formats=FORMATS) as picture:
             if max(picture.size) > LARGEST_SIDE_PX:
-                raise ValueError(f"it is {picture.width}×{picture.height}, over {LARGEST_SIDE_PX} pixels a side")
+                raise ValueError(
+                    f"it is {picture.width}×{picture.height}, over {LARGEST_SIDE_PX} pixels a side"
+                )
             if picture.mode.startswith(("I", "F")):
                 raise ValueError("it has more than 8 bits a band")
             colour = picture.convert("RGB")
             return np.asarray(colour.resize(size, Image.Resampling.BILINEAR) if size else colour)
-    except (OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error, Image.DecompressionBombError) as error:
+    except (
+        OSError,
+        ValueError,
+        RuntimeError,
+        zipfile.BadZipFile,
+        zlib.error,
+        Image.DecompressionBombError,
+    ) as error:
         cause = "its format is unknown" if isinstance(error, Image.UnidentifiedImageError) else error
         raise FoodsatError(
             f"{path / name}: it cannot be read: {cause}. Replace it with an 8-bit RGB picture, or remove it."
@@ -109,6 +124,8 @@ def read_class_folders(path: Path, scratch: Path) -> Labelled:
             )
         sample = list(pictures)[:: len(pictures) // 64 + 1]
         shape = Counter(_decode(path, name, opener, None).shape for name in sample).most_common(1)[0][0]
-        pixels = spool((_decode(path, name, opener, (shape[1], shape[0])) for name in pictures), shape, scratch)
+        pixels = spool(
+            (_decode(path, name, opener, (shape[1], shape[0])) for name in pictures), shape, scratch
+        )
     labels = np.searchsorted(classes, [label for label, _ in pictures.values()])
     return Labelled(pixels, labels, tuple(classes), np.array([part for _, part in pictures.values()]))

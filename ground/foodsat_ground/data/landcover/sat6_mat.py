@@ -64,7 +64,9 @@ def _stream_pictures(path: Path, position: int, count: int) -> Iterator[NDArray[
         for start in range(0, count, BLOCK_PICTURES):
             shape = (min(BLOCK_PICTURES, count - start), *SAT6_SHAPE[::-1])
             # MATLAB's first index runs fastest.
-            yield np.frombuffer(stream.read(int(np.prod(shape))), np.uint8).reshape(shape).transpose(0, 3, 2, 1)
+            yield (
+                np.frombuffer(stream.read(int(np.prod(shape))), np.uint8).reshape(shape).transpose(0, 3, 2, 1)
+            )
         if isinstance(stream, _Inflating):
             stream.read(16)  # past the padding, so that zlib meets its checksum
 
@@ -72,7 +74,11 @@ def _stream_pictures(path: Path, position: int, count: int) -> Iterator[NDArray[
 def _check_shapes(path: Path, shapes: dict[str, tuple[int, ...]]) -> None:
     for part in PARTS:
         pixels, labels = shapes.get(f"{part}_x", ()), shapes.get(f"{part}_y", ())
-        if pixels[:3] != SAT6_SHAPE or len(pixels) != 4 or labels != (*shapes.get("train_y", ())[:1], pixels[3]):
+        if (
+            pixels[:3] != SAT6_SHAPE
+            or len(pixels) != 4
+            or labels != (*shapes.get("train_y", ())[:1], pixels[3])
+        ):
             raise FoodsatError(
                 f"{path}: SAT-6 has {part}_x of 28×28×4×N and {part}_y of classes×N, but here they are "
                 f"{pixels or 'missing'} and {labels or 'missing'}. Give sat-6-full.mat."
@@ -119,7 +125,16 @@ def read_sat6_mat(path: Path, scratch: Path) -> Labelled:
         return _read(path, scratch)
     except NotImplementedError:
         raise FoodsatError(f"{path}: it is a MATLAB 7.3 file. Save it again with `save -v7`.") from None
-    except (MatReadError, ValueError, TypeError, IndexError, EOFError, OSError, struct.error, zlib.error) as error:
+    except (
+        MatReadError,
+        ValueError,
+        TypeError,
+        IndexError,
+        EOFError,
+        OSError,
+        struct.error,
+        zlib.error,
+    ) as error:
         if isinstance(error, OSError) and error.errno:
             raise
         raise FoodsatError(f"{path}: it cannot be read as SAT-6 ({error}). Download it again.") from None

@@ -16,7 +16,9 @@ def _histogram(name: str, values: Any) -> None:
 
 
 def _activates(layer: keras.Layer) -> bool:
-    return isinstance(layer, keras.layers.ReLU) or getattr(layer, "activation", None) is keras.activations.relu
+    return (
+        isinstance(layer, keras.layers.ReLU) or getattr(layer, "activation", None) is keras.activations.relu
+    )
 
 
 class Board:

@@ -43,7 +43,9 @@ class Classifier(ABC):
     @property
     def recipe(self) -> Recipe:
         given = {name: getattr(self.options, name) for name in vars(self.default)}
-        return Recipe(**vars(self.default) | {name: value for name, value in given.items() if value is not None})
+        return Recipe(
+            **vars(self.default) | {name: value for name, value in given.items() if value is not None}
+        )
 
     def prepare(self, pictures: Pixels) -> Pixels:
         """Drop the bands that the network does not take, and blur to the coarser resolution."""
@@ -51,7 +53,9 @@ class Classifier(ABC):
         if self.options.coarsen == 1:
             return pictures
         size = pictures.shape[1:3]
-        coarse = tf.image.resize(pictures, [max(1, round(side / self.options.coarsen)) for side in size], "area")
+        coarse = tf.image.resize(
+            pictures, [max(1, round(side / self.options.coarsen)) for side in size], "area"
+        )
         return tf.image.resize(coarse, size).numpy().round().astype(np.uint8)
 
     @abstractmethod
@@ -82,7 +86,9 @@ class Paper(Classifier):
 
     def build(self, recipe: Recipe) -> keras.Model:
         options = self.options
-        return paper_network.build_paper_network(self.classes, options.dense, options.initialiser, recipe.l2, self.bands)
+        return paper_network.build_paper_network(
+            self.classes, options.dense, options.initialiser, recipe.l2, self.bands
+        )
 
     def optimizer(self, recipe: Recipe, steps: int) -> keras.Optimizer:
         return keras.optimizers.Adam(recipe.learning_rate)
@@ -100,7 +106,9 @@ class Resnet(Classifier):
         return batches.shifted_at_random(batches.turned_at_random(pictures, rng), rng)
 
     def scores(self, predict: Predictor, pictures: Pixels) -> Floats:
-        return np.mean([predict(batches.turned(pictures, one)) for one in batches.symmetries(pictures)], axis=0)
+        return np.mean(
+            [predict(batches.turned(pictures, one)) for one in batches.symmetries(pictures)], axis=0
+        )
 
 
 class Flight(Classifier):
@@ -116,10 +124,16 @@ class Flight(Classifier):
 
     def vary(self, pictures: Pixels, rng: np.random.Generator) -> Pixels:
         count = min(self.most_training_tiles, (pictures.shape[1] // TILE_PX) * (pictures.shape[2] // TILE_PX))
-        return batches.crops_at_random(batches.turned_at_random(pictures, rng), (TILE_PX, TILE_PX), count, rng)
+        return batches.crops_at_random(
+            batches.turned_at_random(pictures, rng), (TILE_PX, TILE_PX), count, rng
+        )
 
     def quick_scores(self, predict: Predictor, pictures: Pixels) -> Floats:
         return predict(tile_voter.tiles_of(pictures))
 
 
-CLASSIFIERS: dict[Network, type[Paper | Flight | Resnet]] = {"paper": Paper, "flight": Flight, "resnet": Resnet}
+CLASSIFIERS: dict[Network, type[Paper | Flight | Resnet]] = {
+    "paper": Paper,
+    "flight": Flight,
+    "resnet": Resnet,
+}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +31,7 @@ class Subset:
     def at_most(self, count: int) -> "Subset":
         return Subset(self.data, np.sort(np.random.default_rng(0).permutation(self.chosen)[:count]))
 
-    def apply(self, function: Callable[[Pixels], Floats]) -> Floats:
+    def apply(self, function: Callable[[Pixels], NDArray[Any]]) -> NDArray[Any]:
         size = max(1, BLOCK_PIXELS // self.data.pixels[0, ..., 0].size)
         starts = range(0, len(self.chosen), size)
         return np.concatenate([function(self.data.pixels[self.chosen[at : at + size]]) for at in starts])
@@ -72,7 +73,9 @@ class Lesson:
     def validate(self, most_pictures: int | None = None) -> tuple[float, float]:
         """Return the loss and the accuracy on validation pictures."""
         subset = self._validation.at_most(most_pictures) if most_pictures else self._validation
-        scores = subset.apply(lambda some: self.classifier.quick_scores(self._predict, self.classifier.prepare(some)))
+        scores = subset.apply(
+            lambda some: self.classifier.quick_scores(self._predict, self.classifier.prepare(some))
+        )
         return float(self._loss(self._one_hot(subset.labels), scores)), subset.accuracy(scores)
 
     def step(self) -> None:
@@ -92,7 +95,9 @@ class Lesson:
         loss, accuracy = np.mean(self.progress.recent, axis=0).tolist()
         point = {"epoch": self.progress.step * self._batch_size / len(self._train.chosen)}
         point |= {"train_loss": loss, "train_accuracy": accuracy}
-        point["validation_loss"], point["validation_accuracy"] = self.validate(CURVE_PICTURES)
+        # A short lesson should not spend longer on its curve than on learning.
+        pictures = int(np.clip(self.steps * self._batch_size // (2 * CURVE_POINTS), 100, CURVE_PICTURES))
+        point["validation_loss"], point["validation_accuracy"] = self.validate(pictures)
         self.progress.curve.append(point)
         self.progress.recent = []
         return point

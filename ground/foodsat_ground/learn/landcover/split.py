@@ -22,7 +22,9 @@ def _first_copies(pixels: NDArray[np.uint8]) -> NDArray[np.intp]:
     return first[group]
 
 
-def _set_aside(parts: NDArray[np.intp], labels: NDArray[np.intp], first: NDArray[np.intp], part: Part, share: float) -> None:
+def _set_aside(
+    parts: NDArray[np.intp], labels: NDArray[np.intp], first: NDArray[np.intp], part: Part, share: float
+) -> None:
     rng = np.random.default_rng([SPLIT_SEED, part])
     for label in np.unique(labels):
         free = np.unique(first[(parts == Part.TRAIN) & (labels == label)])

@@ -15,7 +15,11 @@ INPUT_SCALE = 1 / 64
 
 def tiles_of(pictures: NDArray[Any]) -> NDArray[Any]:
     """Return [picture, tile, row, column, ...], from the top left and without the remainder."""
-    count, rows, cols, rest = len(pictures), *(side // TILE_PX for side in pictures.shape[1:3]), pictures.shape[3:]
+    count, rows, cols, rest = (
+        len(pictures),
+        *(side // TILE_PX for side in pictures.shape[1:3]),
+        pictures.shape[3:],
+    )
     grid = pictures[:, : rows * TILE_PX, : cols * TILE_PX].reshape(count, rows, TILE_PX, cols, TILE_PX, *rest)
     return grid.swapaxes(2, 3).reshape(count, rows * cols, TILE_PX, TILE_PX, *rest)
 
@@ -31,13 +35,17 @@ def build_voter(classes: int) -> keras.Model:
         x = layers.MaxPooling2D(2)(x) if pooled else x
         x = layers.BatchNormalization(momentum=0.9, scale=False, name=f"batch{number}")(x)
         x = layers.ReLU(name=f"relu{number}")(x)
-    return keras.Model(tiles, _MeanOfTiles()([layers.Conv2D(classes, 1, name="scores")(x), tiles]), name="flight")
+    return keras.Model(
+        tiles, _MeanOfTiles()([layers.Conv2D(classes, 1, name="scores")(x), tiles]), name="flight"
+    )
 
 
 class _MeanOfTiles(keras.layers.Layer):
     def call(self, inputs: list[Any]) -> Any:
         scores, tiles = inputs
-        return keras.ops.mean(keras.ops.reshape(scores, (keras.ops.shape(tiles)[0], -1, scores.shape[-1])), axis=1)
+        return keras.ops.mean(
+            keras.ops.reshape(scores, (keras.ops.shape(tiles)[0], -1, scores.shape[-1])), axis=1
+        )
 
     def compute_output_shape(self, shapes: list[tuple[int | None, ...]]) -> tuple[int | None, ...]:
         return shapes[1][0], shapes[0][-1]
