@@ -1,4 +1,4 @@
-"""Settings of the simulated sky and camera, for every command that flies under clouds."""
+"""Settings of the simulated sky, for every command that flies under clouds."""
 
 from pydantic import Field
 
@@ -16,14 +16,4 @@ class SkyOptions(Settings):
     )
     pixel_a_cell: bool = Field(
         False, description="Take a pixel of the clouds for a cell, whatever their sizes on the ground."
-    )
-
-
-class CameraOptions(Settings):
-    gain: float = Field(1.0, gt=0, le=10, description="The camera's brightness, as a factor.")
-    noise_levels: float = Field(
-        0.0, ge=0, le=255, description="The standard deviation of pixel noise, in levels of 255."
-    )
-    pointing_error_px: float = Field(
-        0.0, ge=0, le=1000, description="The standard deviation of each frame's offset, along each axis."
     )
