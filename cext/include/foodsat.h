@@ -43,6 +43,16 @@ const char *fs_status_text(fs_status status);
 
 /* ---- Models ---------------------------------------------------------------------------------- */
 
+/* Limits of a model file. They bound the time and the memory that any accepted file can ask for. */
+#define FS_MAX_TILE_PX 128
+#define FS_MAX_BANDS 64
+#define FS_MAX_LAYERS 64
+#define FS_MAX_CHANNELS 16384
+#define FS_MAX_ACTIVATIONS 1048576 /* values between two layers, for one tile */
+#define FS_MAX_TILE_WORK 268435456 /* multiply-adds of one tile, and of the whole self-test */
+#define FS_MAX_TEST_TILES 32
+#define FS_MAX_TILES_PER_CELL 256 /* on a side */
+
 /* Every kernel gives the same bytes. Among those that a CPU has, a later one is faster. */
 typedef enum {
     FS_KERNEL_PLAIN = 0,
@@ -74,6 +84,8 @@ typedef struct {
     fs_outputs outputs;
     size_t arena_bytes; /* working memory for fs_model_scores, whatever the frame's size */
     fs_kernel kernel;
+    uint32_t tile_work;               /* multiply-adds of one tile, with the file's padded channels */
+    uint32_t quad_units, batch_quads; /* how the engine lays out the arena */
 } fs_model;
 
 /* Pixels with their bands interleaved. To split a frame over threads, give each a band of whole
@@ -103,7 +115,9 @@ fs_status fs_model_scores(const fs_model *model, const fs_frame *frame, int8_t *
 void fs_tiles_valid(const fs_frame *frame, uint32_t tile_px, uint8_t *tile_valid);
 
 /* Reduces tiles to [tile_rows / k][tile_cols / k] cells of k = `tiles_per_cell` tiles a side.
- * A cell with no valid tile is FS_UNKNOWN. `tile_valid` may be NULL. */
+ * Cloud is the mean of the valid tiles, and need their mean weighted by how clear each is. With no
+ * valid tile both are FS_UNKNOWN; so is need under full cloud, and an output that the network lacks.
+ * `tile_valid` may be NULL. */
 fs_status fs_reduce_cells(const fs_outputs *outputs, const int8_t *scores, const uint8_t *tile_valid,
                           uint32_t tile_rows, uint32_t tile_cols, uint32_t tiles_per_cell,
                           uint8_t *cloud, uint8_t *need);

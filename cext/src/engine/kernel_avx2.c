@@ -1,0 +1,74 @@
+/* AVX2. Its byte products saturate (maddubs), so it multiplies 16-bit numbers. A unit holds
+ * channels 0 and 2 of its four tiles and then channels 1 and 3, already widened. */
+#include "kernels.h"
+#ifdef FS_HAS_X86
+#include <immintrin.h>
+
+#define TARGET __attribute__((target("avx2")))
+#define SCORE_FRAME fs_score_avx2
+#include "vector.h"
+
+enum { LANES = 8, VECTORS = 1, QUADS = 3, UNIT_BYTES = 32, STORED_OFFSET = 128 };
+
+typedef uint32_t sums __attribute__((vector_size(32)));
+typedef struct {
+    __m256i even, odd;
+} weights;
+typedef const uint8_t *input;
+
+INLINE sums load_sums(const uint8_t *at) { return (sums)_mm256_loadu_si256((const void *)at); }
+INLINE sums max_sums(sums a, sums b) { return (sums)_mm256_max_epi32((__m256i)a, (__m256i)b); }
+INLINE input load_input(const uint8_t *unit, int tile) { return unit + 4 * tile; }
+
+INLINE weights load_weights(const uint8_t *at)
+{
+    __m256i bytes = _mm256_loadu_si256((const void *)at);
+    return (weights){_mm256_srai_epi16(_mm256_slli_epi16(bytes, 8), 8), _mm256_srai_epi16(bytes, 8)};
+}
+
+INLINE sums add_pair(sums total, const uint8_t *at, __m256i factors)
+{
+    int32_t pair;
+    memcpy(&pair, at, sizeof pair);
+    total += (sums)_mm256_madd_epi16(_mm256_set1_epi32(pair), factors);
+    /* Or compilers gather many products before they add them, and run out of registers. */
+    __asm__ volatile("" : "+x"(total));
+    return total;
+}
+
+INLINE sums dot(sums total, input group, weights factors)
+{
+    return add_pair(add_pair(total, group, factors.even), group + UNIT_BYTES / 2, factors.odd);
+}
+
+INLINE void store_unit(uint8_t *unit, __m128i bytes)
+{
+    _mm_storeu_si128((void *)unit, _mm_and_si128(bytes, _mm_set1_epi16(255)));
+    _mm_storeu_si128((void *)(unit + UNIT_BYTES / 2), _mm_srli_epi16(bytes, 8));
+}
+
+INLINE void store_quad(uint8_t *pixel, uint32_t channel, const sums quad[FS_QUAD], const fs_layer *layer,
+                       const uint8_t *scales)
+{
+    const __m256 scale = (__m256)load_sums(scales), high = _mm256_set1_ps((float)(layer->high - layer->zero));
+    __m256i whole[FS_QUAD];
+    UNROLLED for (int t = 0; t < FS_QUAD; t++)
+        whole[t] = _mm256_cvtps_epi32(_mm256_min_ps(_mm256_mul_ps(_mm256_cvtepi32_ps((__m256i)quad[t]), scale), high));
+    const __m256i zero = _mm256_set1_epi16((short)(layer->zero + STORED_OFFSET));
+    __m256i units = _mm256_packus_epi16(_mm256_adds_epi16(_mm256_packs_epi32(whole[0], whole[1]), zero),
+                                        _mm256_adds_epi16(_mm256_packs_epi32(whole[2], whole[3]), zero));
+    units = _mm256_max_epu8(units, _mm256_set1_epi8((char)(layer->low + STORED_OFFSET)));
+    const uint32_t group = channel / FS_GROUP;
+    store_unit(pixel + group * UNIT_BYTES, _mm256_castsi256_si128(units));
+    if (group + 1 < layer->groups) store_unit(pixel + (group + 1) * UNIT_BYTES, _mm256_extracti128_si256(units, 1));
+}
+
+INLINE uint8_t stored_byte(const uint8_t *unit, int tile, size_t channel)
+{
+    return unit[channel % 2 * (UNIT_BYTES / 2) + 4 * tile + (channel & 2)];
+}
+
+#include "x86_pixels.h"
+
+#include "network.h"
+#endif

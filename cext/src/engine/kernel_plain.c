@@ -1,0 +1,43 @@
+/* Plain C, for any CPU. */
+#define TARGET
+#define SCORE_FRAME fs_score_plain
+#include "vector.h"
+
+enum { LANES = 1, VECTORS = 2, QUADS = 1, UNIT_BYTES = 16, STORED_OFFSET = 128 };
+
+typedef uint32_t sums;
+typedef const int8_t *weights;
+typedef const uint8_t *input;
+
+INLINE sums load_sums(const uint8_t *at) { return fs_u32(at); }
+INLINE sums max_sums(sums a, sums b) { return (int32_t)a > (int32_t)b ? a : b; }
+INLINE weights load_weights(const uint8_t *at) { return (weights)at; }
+INLINE input load_input(const uint8_t *unit, int tile) { return unit + FS_GROUP * tile; }
+
+INLINE sums dot(sums total, input a, weights w)
+{
+    return total + (sums)(a[0] * w[0] + a[1] * w[1] + a[2] * w[2] + a[3] * w[3]);
+}
+
+NOT_INLINE void store_quad(uint8_t *pixel, uint32_t channel, const sums quad[FS_QUAD], const fs_layer *layer,
+                           const uint8_t *scales)
+{
+    const float low = (float)(layer->low - layer->zero), high = (float)(layer->high - layer->zero);
+    const uint32_t offset = (uint32_t)(layer->zero + STORED_OFFSET);
+    union {
+        uint32_t bits;
+        float value;
+    } scale = {fs_u32(scales)}, rounded;
+    uint8_t *out = pixel + channel / FS_GROUP * UNIT_BYTES + channel % FS_GROUP;
+    for (int t = 0; t < FS_QUAD; t++) {
+        float value = (float)(int32_t)quad[t] * scale.value;
+        value = value > low ? value : low;
+        rounded.value = (value < high ? value : high) + ROUNDER;
+        out[FS_GROUP * t] = (uint8_t)(rounded.bits + offset);
+    }
+}
+
+INLINE void store_pixels(uint8_t *unit, const uint8_t *words) { memcpy(unit, words, UNIT_BYTES); }
+INLINE uint8_t stored_byte(const uint8_t *unit, int tile, size_t channel) { return unit[FS_GROUP * tile + channel]; }
+
+#include "network.h"

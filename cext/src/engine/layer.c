@@ -1,0 +1,49 @@
+#include "layer.h"
+
+#include "bytes.h"
+
+static uint32_t round_up(uint32_t count, uint32_t step) { return (count + step - 1) / step * step; }
+
+static int32_t signed_byte(uint8_t byte) { return (byte ^ 128) - 128; }
+
+static fs_axis read_axis(const uint8_t *at, uint32_t in)
+{
+    return (fs_axis){in, at[0], at[1], at[2], at[3], at[4], at[5]};
+}
+
+fs_layer fs_layer_input(const fs_model *model)
+{
+    uint32_t records_end = FS_LAYERS_AT + fs_u16(model->bytes + FS_LAYER_COUNT_AT) * FS_LAYER_BYTES;
+    return (fs_layer){
+        .rows.out = model->tile_px,
+        .cols.out = model->tile_px,
+        .channels = model->bands,
+        .groups = round_up(model->bands, FS_GROUP) / FS_GROUP,
+        .record_at = FS_LAYERS_AT - FS_LAYER_BYTES,
+        .end_at = round_up(records_end, FS_LINE_BYTES),
+    };
+}
+
+void fs_layer_next(fs_layer *layer, const uint8_t *bytes)
+{
+    layer->record_at += FS_LAYER_BYTES;
+    const uint8_t *record = bytes + layer->record_at;
+    layer->rows = read_axis(record, layer->rows.out);
+    layer->cols = read_axis(record + 6, layer->cols.out);
+    layer->in_groups = layer->groups;
+    layer->channels = fs_u32(record + 12);
+    layer->groups = round_up(layer->channels, FS_GROUP) / FS_GROUP;
+    layer->padded_channels = round_up(layer->channels, FS_BLOCK);
+    layer->in_zero = signed_byte(record[16]);
+    layer->zero = signed_byte(record[17]);
+    layer->low = signed_byte(record[18]);
+    layer->high = signed_byte(record[19]);
+
+    size_t word_a_channel = 4 * (size_t)layer->padded_channels;
+    size_t taps = layer->rows.kernel * layer->cols.kernel;
+    layer->biases_at = layer->end_at;
+    layer->scales_at = layer->biases_at + word_a_channel;
+    layer->tap_sums_at = layer->scales_at + word_a_channel;
+    layer->weights_at = layer->tap_sums_at + taps * word_a_channel;
+    layer->end_at = layer->weights_at + taps * layer->in_groups * word_a_channel;
+}
