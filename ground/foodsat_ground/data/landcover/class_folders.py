@@ -91,7 +91,8 @@ def _decode(
                 raise ValueError(
                     f"it is {picture.width}×{picture.height}, over {LARGEST_SIDE_PX} pixels a side"
                 )
-            if picture.mode.startswith(("I", "F")):
+            # Pillow opens 16-bit colour as its high bytes, which are nearly black in most scenes.
+            if picture.mode.startswith(("I", "F")) or any(";16" in str(tile.args) for tile in picture.tile):
                 raise ValueError("it has more than 8 bits a band")
             colour = picture.convert("RGB")
             return np.asarray(colour.resize(size, Image.Resampling.BILINEAR) if size else colour)
