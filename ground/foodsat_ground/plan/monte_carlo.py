@@ -1,10 +1,10 @@
 """How sure a route is: draw the need map's errors many times, and search again on each draw."""
 
-import operator
 import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from numbers import Integral
 
 import numpy as np
 from numba import njit
@@ -14,9 +14,9 @@ from foodsat_ground.plan import terrain
 from foodsat_ground.plan.search import NO_WAY, Cost, moves_to, search_workspace, shortfall_price
 from foodsat_ground.plan.terrain import Cell, Floats
 from foodsat_ground.plan.wavefront import UNIT, UNSEEN, WALL, Indices, Ints, Workspace, cheapest_path
+from foodsat_ground.settings.route import MAX_SAMPLES
 from foodsat_shared import FoodsatError
 
-MAX_SAMPLES = 10**7
 # A batch of draws has a seed of its own, so the result does not depend on which thread takes it.
 BATCH_CELLS = 2**16
 
@@ -101,7 +101,7 @@ def route_odds(
     start = terrain.checked_cell(grid, start, "start")
     target = terrain.neediest(grid) if goal is None else terrain.checked_cell(grid, goal, "goal")
     spread = _checked_sigma(sigma, grid)
-    if not 1 <= operator.index(samples) <= MAX_SAMPLES or seed < 0:
+    if not (isinstance(samples, Integral) and 1 <= samples <= MAX_SAMPLES and seed >= 0):
         raise FoodsatError(f"samples is {samples} and seed {seed}. Give 1 to {MAX_SAMPLES:,}, and 0 or more.")
     within_reach = moves_to(grid, start) != NO_WAY
     if not within_reach[target]:

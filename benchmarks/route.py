@@ -1,0 +1,98 @@
+"""Monte Carlo routes, value iteration and large plans, beside the usual solvers."""
+
+from collections.abc import Iterator
+
+import dijkstra3d
+import numpy as np
+from scipy.ndimage import gaussian_filter
+
+from benchmarks.measure import Figure, best_seconds, real_data, speedup
+from foodsat_ground.data.need_map import read_need_map
+from foodsat_ground.plan.monte_carlo import BATCH_CELLS, batch_generator, route_odds
+from foodsat_ground.plan.route_discounted import discounted_values
+from foodsat_ground.plan.route_mission import route_mission
+from foodsat_ground.plan.terrain import Cell, Floats
+from tests.ground.plan.route_oracles import quantecon_problem, state_values
+
+SIGMA = 0.05
+CHAIN = (0.5, 0.5)
+DISCOUNT = 0.95
+TOLERANCE = 1e-4
+
+
+def made_up_need(side: int) -> Floats:
+    """Hills of need with rough ground on them."""
+    rng = np.random.default_rng(side)
+    hills = gaussian_filter(rng.standard_normal((side, side)), side / 20)
+    return 0.35 + 0.1 * hills / hills.std() + 0.02 * rng.standard_normal((side, side))
+
+
+def need_maps() -> Iterator[tuple[str, Floats]]:
+    yield from ((f"{side}×{side}", made_up_need(side)) for side in (33, 330))
+    if data := real_data():
+        yield "stunting.tif", read_need_map(data / "nigeria/stunting.tif").need.astype(float)
+
+
+def peer_odds(need: Floats, start: Cell, samples: int) -> Floats:
+    """The same loop on dijkstra3d, with the same draws."""
+    valid = ~np.isnan(need)
+    cells = np.flatnonzero(valid)
+    mean, batch_size = need[valid].astype(np.float32), max(1, BATCH_CELLS // cells.size)
+    costs, counts = np.full(need.shape, np.inf, np.float32), np.zeros(need.shape)
+    # Its grids are in Fortran's order, so the transpose spares it a copy.
+    field, flat = costs.T, costs.ravel()
+    where = slice(None) if valid.all() else cells
+    for batch, first in enumerate(range(0, samples, batch_size)):
+        size = min(batch_size, samples - first)
+        draws = batch_generator(0, batch).standard_normal((size, cells.size), np.float32) * SIGMA + mean
+        highs, lows = draws.max(axis=1, keepdims=True), draws.min(axis=1, keepdims=True)
+        for draw, top in zip(0.1 + (highs - draws) / (highs - lows), draws.argmax(axis=1), strict=True):
+            flat[where] = draw
+            goal = divmod(int(cells[top]), need.shape[1])
+            path = dijkstra3d.dijkstra(field, start[::-1], goal[::-1], connectivity=4)
+            counts[path[:, 1], path[:, 0]] += 1
+    return counts / samples
+
+
+def monte_carlo(name: str, need: Floats) -> Figure:
+    mission = route_mission(need)
+    need = np.where(np.isnan(mission.scaled_need), np.nan, need)
+    samples = max(20, 2_000_000 // need.size)
+
+    def ours() -> Floats:
+        return route_odds(need, mission.start, SIGMA, samples, threads=1).path
+
+    def peer() -> Floats:
+        return peer_odds(need, mission.start, samples)
+
+    # dijkstra3d adds in float32, which now and then tips a near tie.
+    assert np.abs(ours() - peer()).sum() <= 0.002 * ours().sum()
+    return speedup(
+        f"{samples:,} Monte Carlo routes on {name}, against dijkstra3d", *best_seconds(ours, peer), 4
+    )
+
+
+def value_iteration(name: str, need: Floats, full: bool) -> Figure:
+    scaled = route_mission(need).scaled_need
+    problem = quantecon_problem(scaled, CHAIN, DISCOUNT)
+    # Its values are within epsilon / 2. Policy iteration, exact and far slower, waits for --full.
+    methods = ["modified_policy_iteration", "value_iteration", *["policy_iteration"] * full]
+    peers = [
+        lambda method=method: problem.solve(method, epsilon=2 * TOLERANCE, max_iter=10**4).v
+        for method in methods
+    ]
+
+    def ours() -> Floats:
+        return discounted_values(scaled, CHAIN, DISCOUNT, TOLERANCE)
+
+    values = state_values(ours(), np.fmax)[np.isfinite(scaled)].ravel()
+    assert np.abs(values - peers[0]()).max() <= 2 * TOLERANCE
+    ours_s, *peers_s = best_seconds(ours, *peers, least_rounds=2)
+    fastest = methods[np.argmin(peers_s)].replace("_", " ")
+    return speedup(f"value iteration on {name}, against quantecon's {fastest}", ours_s, min(peers_s), 10)
+
+
+def figures(full: bool) -> Iterator[Figure]:
+    for name, need in need_maps():
+        yield monte_carlo(name, need)
+        yield value_iteration(name, need, full)
