@@ -1,0 +1,22 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "board.h"
+
+static const char USAGE[] = "usage: foodsat-fly BUNDLE [--policy NAME] [FRAME.ppm...]\n"
+                            "         Flies on one frame of the whole grid, or one a step, and prints the decisions.\n"
+                            "       foodsat-fly\n"
+                            "         Answers requests on standard input: see docs/flight-library.md.\n"
+                            "FOODSAT_KERNEL forces a kernel.\n";
+
+int main(int count, char **arguments)
+{
+    if (count > 1 && arguments[1][0] == '-') {
+        fputs(USAGE, stdout);
+        return 0;
+    }
+    board self = {.kernel_name = getenv("FOODSAT_KERNEL")};
+    int status = count > 1 ? fly_bundle(&self, count - 1, arguments + 1) : serve(&self);
+    board_free(&self);
+    return status;
+}

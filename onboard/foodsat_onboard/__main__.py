@@ -1,0 +1,3 @@
+from foodsat_onboard.cli import main
+
+main()

@@ -1,0 +1,55 @@
+"""A bundle on the board: its policies, and which of them to fly."""
+
+from pathlib import Path
+
+from foodsat_onboard.log import utc_text
+from foodsat_onboard.policy import Policy
+from foodsat_shared import FoodsatError
+from foodsat_shared.manifest import MAIN_POLICY, policy_file, read_manifest
+
+
+def load_policies(bundle: Path, name: str | None = None) -> dict[str, Policy]:
+    """Load the policy or the plan called `name`, or else all of them."""
+    listed = read_manifest(bundle)["policies"]
+    chosen = {key: entry for key, entry in listed.items() if name in (None, key, entry["plan"])}
+    if name and not chosen:
+        raise FoodsatError(f"{bundle}: it has no policy `{name}`. It has: {', '.join(listed) or 'none'}.")
+    policies = {key: Policy(bundle / policy_file(key)) for key in chosen}
+    for key, policy in policies.items():
+        if policy.id != chosen[key]["id"]:
+            raise FoodsatError(
+                f"{policy.source}: it is mismatched: it is not the file that the manifest lists. "
+                "Copy the bundle again."
+            )
+    return policies
+
+
+def choose_policy(policies: dict[str, Policy], unix_ms: int, satellite: str | None, bundle: Path) -> str:
+    """Name the real pass that is due at this time, or else the policy that has no clock."""
+    if not policies:
+        raise FoodsatError(f"{bundle}: it has no policy. Add one with `foodsat plan`.")
+    if satellite:
+        known = sorted({policy.satellite for policy in policies.values()} - {""})
+        policies = {name: one for name, one in policies.items() if one.satellite.lower() == satellite.lower()}
+        if not policies:
+            raise FoodsatError(
+                f"{bundle}: it has no pass of {satellite}. It has: {', '.join(known) or 'none'}."
+            )
+    starts = {name: one.start_unix_ms for name, one in policies.items() if one.start_unix_ms is not None}
+    due = [name for name in sorted(starts, key=starts.__getitem__) if policies[name].suits_time(unix_ms)]
+    if len({policies[name].satellite for name in due}) > 1:
+        raise FoodsatError(f"{bundle}: {', '.join(due)} are all due. Choose with --satellite or --policy.")
+    timeless = [name for name in policies if name not in starts]
+    if due or len(timeless) == 1:
+        return (due or timeless)[0]
+    if MAIN_POLICY in timeless:
+        return MAIN_POLICY
+    if timeless:
+        raise FoodsatError(
+            f"{bundle}: it has several policies ({', '.join(timeless)}). Choose with --policy."
+        )
+    nearest = min(starts, key=lambda name: abs(starts[name] - unix_ms))
+    raise FoodsatError(
+        f"{bundle}: {utc_text(unix_ms)} lies outside the window of every pass. The nearest is {nearest}, "
+        f"which starts at {utc_text(starts[nearest])}. Set the clock, or rehearse with --time."
+    )

@@ -1,0 +1,130 @@
+"""The `foodsat-onboard` command."""
+
+import argparse
+import json
+import time
+from collections.abc import Callable, Iterable, Iterator
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import Any
+
+from foodsat_onboard.bundle import choose_policy, load_policies
+from foodsat_onboard.log import COLUMNS, write_log
+from foodsat_onboard.model import Model
+from foodsat_onboard.run import fly_frames
+from foodsat_onboard.selftest import selftest
+from foodsat_shared import FoodsatError
+from foodsat_shared.errors import exit_on_input_fault
+from foodsat_shared.manifest import read_manifest
+
+Facts = dict[str, Any]
+
+
+def _unix_ms(text: str | None) -> int:
+    if text is None:
+        return round(time.time() * 1000)
+    try:
+        moment = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
+    except ValueError:
+        raise FoodsatError(f"--time: {text} is not a time. Write it as 2026-06-01T09:30:00Z.") from None
+    return round(moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() * 1000)
+
+
+def run(arguments: argparse.Namespace) -> Facts:
+    bundle = arguments.bundle
+    policies = load_policies(bundle, arguments.policy)
+    name = choose_policy(policies, _unix_ms(arguments.time), arguments.satellite, bundle)
+    model = None
+    if arguments.frames:
+        if "model" not in read_manifest(bundle):
+            raise FoodsatError(
+                f"{bundle}: it has no model to see frames with. Add one with `foodsat export`."
+            )
+        model = Model(bundle, engine=arguments.engine)
+        model.selftest()
+        policies[name].check_model(model)
+    flown = fly_frames(name, policies[name], model, arguments.frames)
+    return {
+        "policy": name,
+        "mission": policies[name].mission,
+        "kernel": model.kernel if model else None,
+        "steps": flown.rows,
+        "steps_without_frame": flown.steps_without_frame,
+        "unusable_frames": flown.unusable_frames,
+        "written": [str(path) for path in write_log(arguments.out, flown.rows)] if arguments.out else [],
+    }
+
+
+def describe_run(facts: Facts) -> Iterator[str]:
+    steps = facts["steps"]
+    columns = [column for column in COLUMNS[1:] if any(step[column] is not None for step in steps)]
+    table = [columns, *(["-" if step[key] is None else str(step[key]) for key in columns] for step in steps)]
+    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+    for line in table:
+        yield "  ".join(map(str.rjust, line, widths))
+    yield f"{facts['policy']}: {len(steps)} steps, {sum(step['capture'] for step in steps)} captures."
+    yield from (f"Passed over {cause}" for cause in facts["unusable_frames"])
+    if facts["steps_without_frame"]:
+        yield f"{facts['steps_without_frame']} steps had no frame, and fell back on the table."
+    yield from (f"Wrote {path}" for path in facts["written"])
+
+
+def describe_selftest(facts: Facts) -> Iterator[str]:
+    if facts["kernel"]:
+        yield f"Model: its test frame gives the known scores ({facts['kernel']})."
+    yield from (f"Policy {name}: validated, activated and flown." for name in facts["policies"])
+    yield "Passed."
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="foodsat-onboard", description="Tile, infer and look up.")
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(
+        name: str,
+        summary: str,
+        act: Callable[[argparse.Namespace], Facts],
+        describe: Callable[[Facts], Iterable[str]],
+    ) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=summary, description=summary)
+        command.set_defaults(act=act, describe=describe)
+        command.add_argument("--json", action="store_true", help="print one JSON object")
+        return command
+
+    flying = add("run", "Fly a bundle on frames, and print the decisions.", run, describe_run)
+    testing = add(
+        "selftest",
+        "Check a bundle here.",
+        lambda given: selftest(given.bundle, given.engine),
+        describe_selftest,
+    )
+    for command in (flying, testing):
+        command.add_argument("bundle", type=Path, metavar="BUNDLE")
+        command.add_argument("--engine", choices=("auto", "native", "litert"), default="auto")
+    flying.add_argument(
+        "frames",
+        nargs="*",
+        type=Path,
+        metavar="FRAME",
+        help=".npy or PPM: one of the whole grid, or one a step",
+    )
+    flying.add_argument("--policy", metavar="NAME", help="by default the pass that is due, or else main")
+    flying.add_argument("--satellite", metavar="NAME", help="take only this satellite's passes")
+    flying.add_argument("--time", metavar="UTC", help="in place of the clock, as 2026-06-01T09:30:00Z")
+    flying.add_argument(
+        "--out", type=Path, metavar="LOG.csv", help="write the decisions, and a GeoJSON beside"
+    )
+    return parser
+
+
+def main() -> None:
+    parser = _parser()
+    arguments, rest = parser.parse_known_args()
+    # argparse gives up on frames that come after a flag.
+    if rest and (not hasattr(arguments, "frames") or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    if rest:
+        arguments.frames += map(Path, rest)
+    with exit_on_input_fault():
+        facts = arguments.act(arguments)
+        print(json.dumps(facts) if arguments.json else "\n".join(arguments.describe(facts)))

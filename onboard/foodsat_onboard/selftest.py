@@ -1,0 +1,30 @@
+"""Checks a bundle on the board, with no desk."""
+
+from pathlib import Path
+from typing import Any
+
+from foodsat_onboard.bundle import load_policies
+from foodsat_onboard.model import Model
+from foodsat_onboard.tables import Tables
+from foodsat_shared.manifest import MODEL_BIN, read_manifest
+
+
+def selftest(bundle: Path, engine: str = "auto") -> dict[str, Any]:
+    """Take the model and each policy through load, validate and activate, and fly each on its table."""
+    tables = Tables()
+    model = Model(bundle, engine=engine) if "model" in read_manifest(bundle) else None
+    if model:
+        model.selftest()
+        if model.native is not None:
+            tables.load_model(bundle / MODEL_BIN)
+    policies = load_policies(bundle)
+    for policy in policies.values():
+        if model:
+            policy.check_model(model)
+        tables.load_policy(policy.content)
+        tables.validate(policy.source)
+        tables.activate()
+        flight = policy.start()
+        while not flight.done:
+            flight.step()
+    return {"passed": True, "kernel": model.kernel if model else None, "policies": list(policies)}
