@@ -1,6 +1,7 @@
 """The grid of a real pass: a row for each step along the ground track, and columns across it."""
 
-from dataclasses import dataclass
+from bisect import bisect_right
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,32 +22,50 @@ class Clock(NamedTuple):
     def unix_s(self) -> Floats:
         return self.start_unix_ms / 1e3 + np.arange(self.rows) * (self.step_us / 1e6)
 
-    def cropped(self, first: int, end: int) -> "Clock":
-        return Clock(self.start_unix_ms + round(first * self.step_us / 1000), self.step_us, end - first)
+
+class Centres(NamedTuple):
+    latitude: Floats
+    longitude: Floats
+    heading_deg: Floats  # of the column
 
 
 @dataclass(frozen=True)
 class Swath:
-    """Cells' centres, [row, col]. Columns run from the left of the track to its right."""
+    """Columns run from the left of the track to its right, and the middle one lies straight down."""
 
     satellite: str
     clock: Clock
-    latitude: Floats
-    longitude: Floats
-    roll_deg: Floats
+    track: GroundTrack
+    cell_km: float
+    cols: int
 
-    def slew_columns(self, slew_deg_s: float) -> int:
-        """Return how many columns the satellite can roll in a step, wherever it starts."""
-        roll, limit_deg = self.roll_deg, slew_deg_s * self.clock.step_us / 1e6
-        for columns in range(1, roll.shape[1]):
-            if self.largest_turn_deg(columns) > limit_deg:
-                return columns - 1
-        return roll.shape[1] - 1
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.clock.rows, self.cols
 
-    def largest_turn_deg(self, columns: int) -> float:
-        before, after = self.roll_deg[:-1], self.roll_deg[1:]
-        turns = after[:, columns:] - before[:, :-columns], before[:, columns:] - after[:, :-columns]
-        return float(np.max(turns, initial=0))
+    @property
+    def offsets_km(self) -> Floats:
+        return (np.arange(self.cols) - self.cols // 2) * self.cell_km
+
+    def cropped(self, first: int, end: int) -> "Swath":
+        start_unix_ms, step_us, _ = self.clock
+        clock = Clock(start_unix_ms + round(first * step_us / 1000), step_us, end - first)
+        return replace(self, clock=clock, track=GroundTrack(*(part[first:end] for part in self.track)))
+
+    def centres(self) -> Centres:
+        track = self.track
+        start = track.longitude[:, None], track.latitude[:, None], track.heading_deg[:, None] + 90
+        longitude, latitude, back_deg = EARTH.fwd(*np.broadcast_arrays(*start, self.offsets_km * 1000))
+        return Centres(latitude, longitude, back_deg + 90)
+
+    def roll_deg(self, centres: Centres) -> Floats:
+        """Return each cell's angle from straight down, positive to the right."""
+        latitude, longitude, height_km, *_ = self.track
+        position = earth_fixed_km(latitude, longitude, height_km)[:, None]
+        down = earth_fixed_km(latitude, longitude)[:, None] - position
+        look = earth_fixed_km(centres.latitude, centres.longitude) - position
+        roll = np.arctan2(np.linalg.norm(np.cross(down, look), axis=-1), (down * look).sum(axis=-1))
+        return np.sign(self.offsets_km) * np.degrees(roll)
 
 
 def reach_km(height_km: float, off_nadir_deg: float) -> float:
@@ -56,21 +75,25 @@ def reach_km(height_km: float, off_nadir_deg: float) -> float:
     return float(EARTH_RADIUS_KM * (incidence - roll))
 
 
-def _across(track: GroundTrack, offsets_km: Floats) -> tuple[Floats, Floats, Floats]:
-    """Return the latitude, longitude and roll of places to the right of the track."""
-    start = track.longitude[:, None], track.latitude[:, None], track.heading_deg[:, None] + 90
-    longitude, latitude, _ = EARTH.fwd(*np.broadcast_arrays(*start, offsets_km * 1000))
-    position = earth_fixed_km(track.latitude, track.longitude, track.height_km)[:, None]
-    down = earth_fixed_km(track.latitude, track.longitude)[:, None] - position
-    look = earth_fixed_km(latitude, longitude) - position
-    roll = np.arctan2(np.linalg.norm(np.cross(down, look), axis=-1), (down * look).sum(axis=-1))
-    return latitude, longitude, np.sign(offsets_km) * np.degrees(roll)
-
-
 def lay_swath(satellite: ElementSet, clock: Clock, cell_km: float, off_nadir_deg: float) -> Swath:
     track = ground_track(satellite, clock.unix_s)
     side = int(reach_km(track.height_km.min(), off_nadir_deg) / cell_km)
-    cells = _across(track, np.arange(-side, side + 1) * cell_km)
     # The Earth is not quite round, so the outermost columns may lie just too far.
-    too_far = int((np.abs(cells[2]).max(axis=0) > off_nadir_deg).sum() + 1) // 2
-    return Swath(satellite.name, clock, *(part[:, too_far : 2 * side + 1 - too_far] for part in cells))
+    for each_side in range(side, 0, -1):
+        edges = Swath(satellite.name, clock, track, each_side * cell_km, 3)
+        if np.abs(edges.roll_deg(edges.centres())).max() <= off_nadir_deg:
+            return Swath(satellite.name, clock, track, cell_km, 2 * each_side + 1)
+    return Swath(satellite.name, clock, track, cell_km, 1)
+
+
+def largest_turn_deg(roll_deg: Floats, columns: int) -> float:
+    """Return the largest change of roll in a step that moves so many columns."""
+    before, after = roll_deg[:-1], roll_deg[1:]
+    turns = after[:, columns:] - before[:, :-columns], before[:, columns:] - after[:, :-columns]
+    return float(np.max(turns, initial=0))
+
+
+def columns_within(roll_deg: Floats, turn_deg: float) -> int:
+    """Return how many columns a step can move without turning further, wherever it starts."""
+    moves = range(1, roll_deg.shape[1])
+    return bisect_right(moves, turn_deg, key=lambda columns: largest_turn_deg(roll_deg, columns))

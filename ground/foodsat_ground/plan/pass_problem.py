@@ -1,12 +1,12 @@
 """What a pass may do, and what its cells are worth."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
+from foodsat_onboard.flight import Track
 from foodsat_shared import FoodsatError
 
 MAX_STATES = 50_000_000
@@ -41,15 +41,11 @@ class PassCells:
     def worth(self) -> Floats:
         return np.nan_to_num(self.need * self.weight)
 
+    def with_worth(self, worth: Floats) -> "PassCells":
+        """Return the same need, with the weights that give `worth`."""
+        return PassCells(self.need, np.divide(worth, self.need, out=self.weight.copy(), where=self.need > 0))
 
-class Track(NamedTuple):
-    """A flight: for each row, the column chosen and whether it was captured."""
 
-    cols: NDArray[np.int32]
-    captures: NDArray[np.bool_]
-
-    @property
-    def captured(self) -> tuple[NDArray[np.intp], NDArray[np.int32]]:
-        """The captured cells, as an index into a grid."""
-        rows = np.flatnonzero(self.captures)
-        return rows, self.cols[rows]
+def captured_cells(track: Track) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return an index into a grid."""
+    return track.rows[track.captures], track.cols[track.captures]

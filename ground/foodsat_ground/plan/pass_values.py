@@ -4,7 +4,8 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.plan.pass_problem import PassRules, Track
+from foodsat_ground.plan.pass_problem import PassRules
+from foodsat_onboard.flight import Track
 
 Values = NDArray[np.floating]
 
@@ -83,9 +84,9 @@ def summed_values(fields: Values, rules: PassRules) -> Values:
 @numba.njit(cache=True, nogil=True)
 def _follow(
     values: Values, gains: Values, col: int, slew: int, min_gap: int
-) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+) -> tuple[NDArray[np.intp], NDArray[np.bool_]]:
     rows, cols = gains.shape
-    chosen, captures = np.empty(rows, np.int32), np.zeros(rows, np.bool_)
+    chosen, captures = np.empty(rows, np.intp), np.zeros(rows, np.bool_)
     left, free_from = values.shape[1] - 1, 0
     for row in range(rows):
         here, best = col, -1.0
@@ -108,6 +109,5 @@ def _follow(
 def best_track(gains: Values, rules: PassRules) -> Track:
     """Return the flight that captures the largest sum of `gains`, none of which is negative."""
     gains, rules = np.ascontiguousarray(gains, np.float64), rules.within(gains.shape)
-    return Track(
-        *_follow(summed_values(gains[None], rules), gains, rules.start_col, rules.slew, rules.min_gap)
-    )
+    values = summed_values(gains[None], rules)
+    return Track(np.arange(len(gains)), *_follow(values, gains, rules.start_col, rules.slew, rules.min_gap))
