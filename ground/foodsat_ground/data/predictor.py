@@ -1,6 +1,7 @@
 """From an int8 network's scores to need and cloud, at the scores' full resolution."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,18 +16,19 @@ Scores = NDArray[np.int8]
 ALL_SCORES = np.arange(-128, 128)
 
 
+def shares_of(values: NDArray[Any], outputs: OutputSpec) -> dict[str, Floats]:
+    """Read dequantised outputs as "cloud", and as "need"."""
+    return {
+        "cloud": (0.5 + 0.5 * np.tanh(outputs.cloud_gain * values / 2)).astype(np.float32),
+        "need": np.clip(outputs.need_offset + outputs.need_gain * values, 0, 1).astype(np.float32),
+    }
+
+
 def share_tables(ends: Ends, outputs: OutputSpec) -> dict[str, tuple[int, Floats]]:
     """Return, for "cloud" and "need" where the network has them, the index and each score's share."""
-    values = (ALL_SCORES - ends.zero_point) * ends.scale
-    tables = {
-        "cloud": (outputs.cloud_index, 0.5 + 0.5 * np.tanh(outputs.cloud_gain * values / 2)),
-        "need": (outputs.need_index, np.clip(outputs.need_offset + outputs.need_gain * values, 0, 1)),
-    }
-    return {
-        name: (index, table.astype(np.float32))
-        for name, (index, table) in tables.items()
-        if index is not None
-    }
+    shares = shares_of((ALL_SCORES - ends.zero_point) * ends.scale, outputs)
+    indices = {"cloud": outputs.cloud_index, "need": outputs.need_index}
+    return {name: (index, shares[name]) for name, index in indices.items() if index is not None}
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,43 @@
+"""`foodsat export`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from foodsat_ground.cli.command import PATH, command, out_option
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.settings.export import ExportSettings
+from foodsat_shared.manifest import MODEL_BIN, MODEL_TFLITE
+
+WITHOUT = {"cloud": "clouds will not steer a flight", "need": "it cannot map need"}
+
+
+def describe(facts: Facts) -> Iterator[str]:
+    if errors := facts.get("int8_errors"):
+        gaps = " and ".join(f"{name} by {error:.4f}" for name, error in errors.items())
+        yield f"On {facts['check_tiles']:,} tiles that calibration did not use, int8 moves {gaps} (RMS)."
+    if facts["lacking"]:
+        yield f"libfoodsat cannot take {'; '.join(facts['lacking'])}."
+        yield f"So there is no {MODEL_BIN}: the bundle flies on LiteRT, and the board needs foodsat[litert]."
+    elif facts["gap_to_litert"]:
+        yield f"libfoodsat's scores lie within {facts['gap_to_litert']} of LiteRT's on this CPU."
+    else:
+        yield "libfoodsat's scores equal LiteRT's, byte for byte."
+    if facts["not_in_tflite_micro"]:
+        yield f"TFLite Micro lacks {', '.join(facts['not_in_tflite_micro'])}."
+    for name, consequence in WITHOUT.items():
+        if facts[f"{name}_output"] is None:
+            yield f"No output is named as {name}, so {consequence}. Name one with --{name}-output."
+    packed = f" and {MODEL_BIN} ({facts['bin_bytes']:,} bytes)" if "bin_bytes" in facts else ""
+    yield f"Wrote {MODEL_TFLITE} ({facts['tflite_bytes']:,} bytes){packed} to {facts['bundle']}."
+
+
+@command(describe, ExportSettings)
+@click.argument("source", type=PATH)
+@out_option("The bundle")
+def main(source: Path, out: Path, settings: ExportSettings) -> Facts:
+    """SOURCE is a run folder, or your own int8 .tflite, into which a pixel goes as its value − 128."""
+    from foodsat_ground.pipeline.export import export
+
+    return export(source, out, settings)

@@ -1,0 +1,39 @@
+"""What export proves before it writes: that int8 follows float, and libfoodsat follows LiteRT."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foodsat_ground.data.predictor import Predictor, shares_of
+from foodsat_onboard import Model
+from foodsat_onboard.litert_engine import SCORE_TOLERANCE
+from foodsat_shared import FoodsatError
+
+NOISE_TILES = 64
+
+
+def quantisation_errors(
+    predictor: Predictor, tiles: NDArray[np.uint8], float_outputs: NDArray[np.float32]
+) -> dict[str, float]:
+    """Return the root mean square of int8 less float, for "need" and "cloud"."""
+    meaning = predictor.spec.outputs
+    coarse = predictor.outputs(predictor.tile_scores(tiles))
+    fine = float_outputs.reshape(coarse.shape)
+    errors = {}
+    for name, index in (("need", meaning.need_index), ("cloud", meaning.cloud_index)):
+        if index is not None:
+            gaps = shares_of(coarse[:, index], meaning)[name] - shares_of(fine[:, index], meaning)[name]
+            errors[name] = float(np.sqrt(np.mean(gaps**2)))
+    return errors
+
+
+def gap_to_litert(ours: Model, litert: Model, source: str) -> int:
+    """Return the largest difference of scores on full-range noise, which hides less than real pictures."""
+    shape = (ours.tile_px, NOISE_TILES * ours.tile_px, ours.bands)
+    frame = np.random.default_rng(0).integers(0, 256, shape, np.uint8)
+    gap = int(np.abs(ours.scores(frame).astype(int) - litert.scores(frame)).max())
+    if gap > SCORE_TOLERANCE:
+        raise FoodsatError(
+            f"{source}: libfoodsat's scores differ from LiteRT's by up to {gap} steps, so it was not packed. "
+            "Convert it again with per-channel scales, and report this if it stays."
+        )
+    return gap
