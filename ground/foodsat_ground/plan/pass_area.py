@@ -23,11 +23,24 @@ PATCHES_A_SIDE = 4
 ROW_BITS = 32
 
 
+def values_at(layer: NDArray, grid: Grid, latitude: Floats, longitude: Floats) -> Floats:
+    """Return the value of the cell that holds each place; NaN off the grid."""
+    rows, cols = grid.locate(latitude, longitude)
+    inside = (rows >= 0) & (rows < grid.rows) & (cols >= 0) & (cols < grid.cols)
+    values = np.full(rows.shape, np.nan)
+    values[inside] = layer[rows[inside].astype(int), cols[inside].astype(int)]
+    return values
+
+
 @dataclass(frozen=True)
 class MapArea:
     """For a pass down the map's rows: a patch is a cell."""
 
     grid: Grid
+
+    @property
+    def pooled_grid(self) -> Grid:
+        return self.grid
 
     def keys(self, centres: Centres | None) -> Keys:
         """Return the patches of each cell, [row, col, patch]."""
@@ -115,7 +128,7 @@ class OrbitArea:
 
     def sample(self, layer: Layer, keys: Keys) -> Floats:
         """Return a pooled layer's value in each patch; NaN off the map."""
-        return self.pooled_grid.values_at(layer, *self.places(keys))
+        return values_at(layer, self.pooled_grid, *self.places(keys))
 
     def uncaptured(self, captures: Captures, keys: Keys) -> Floats:
         from scipy.spatial import KDTree
