@@ -48,13 +48,14 @@ def test_published_annotations_name_the_classes(tmp_path, real_data):
 
 
 def test_mat_pixels_are_never_all_in_memory(tmp_path):
-    count = 20_000
-    path = write_sat6_mat(tmp_path / "big.mat", np.zeros((count, 28, 28, 4), np.uint8), np.arange(count) % 6, 19_000)
+    count = 5000
+    noise = np.random.default_rng(0).integers(256, size=(count, 28, 28, 4), dtype=np.uint8)
+    path = write_sat6_mat(tmp_path / "big.mat", noise, np.arange(count) % 6, 4900)
     tracemalloc.start()
     data = read_landcover(path, tmp_path)
     peak_bytes = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert len(data.pixels) == count and peak_bytes < data.pixels.nbytes / 3
+    assert np.array_equal(data.pixels, noise) and peak_bytes < data.pixels.nbytes / 3
 
 
 @pytest.mark.parametrize("kept", [0, 0.001, 0.3, 0.9])

@@ -24,7 +24,7 @@ from foodsat_shared import FoodsatError
 
 HEADER_BYTES = 128
 TYPE_UINT8, TYPE_COMPRESSED = 2, 15
-BLOCK_PICTURES = 1024
+BLOCK_PICTURES = 256
 PARTS = {"train": Part.TRAIN, "test": Part.TEST}
 
 

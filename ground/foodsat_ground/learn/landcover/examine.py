@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.model_spec import ModelSpec
 from foodsat_ground.export.convert import to_int8
-from foodsat_ground.export.pack import open_model
+from foodsat_ground.export.pack import open_predictor
 from foodsat_ground.learn.landcover.classifiers import Classifier, Flight, Pixels
 from foodsat_ground.learn.landcover.lesson import Subset
 from foodsat_ground.learn.landcover.tile_voter import tile_network, tiles_of
@@ -47,12 +47,12 @@ def examine(
     if isinstance(classifier, Flight):
         network = tile_network(network)
         tflite = to_int8(network, _calibration_tiles(classifier, train))
-        model = open_model(tflite, ModelSpec())
+        int8 = open_predictor(tflite, ModelSpec())
 
         def scores(pictures: Pixels) -> Floats:
             tiles = tiles_of(classifier.prepare(pictures))
-            frame = tiles.reshape(-1, TILE_PX, 3)
-            return model.scores(frame).reshape(*tiles.shape[:2], -1).mean(axis=1, dtype=np.float32)
+            scores = int8.tile_scores(tiles.reshape(-1, TILE_PX, TILE_PX, 3))
+            return scores.reshape(*tiles.shape[:2], -1).mean(axis=1, dtype=np.float32)
     else:
         predict = Predictor(network)
 
