@@ -11,14 +11,15 @@ from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
 from foodsat_ground.plan import terrain
-from foodsat_ground.plan.search import NO_WAY, Cost, moves_to, search_workspace, shortfall_price
+from foodsat_ground.plan.search import NO_WAY, moves_to, search_workspace, shortfall_price
 from foodsat_ground.plan.terrain import Cell, Floats
 from foodsat_ground.plan.wavefront import UNIT, UNSEEN, WALL, Indices, Ints, Workspace, cheapest_path
-from foodsat_ground.settings.route import MAX_SAMPLES
+from foodsat_ground.settings.route import MAX_SAMPLES, Cost
 from foodsat_shared import FoodsatError
 
 # A batch of draws has a seed of its own, so the result does not depend on which thread takes it.
 BATCH_CELLS = 2**16
+SHARP_FROM = 0.5  # two draws share most of their route
 
 Draws = NDArray[np.float32]
 # Returns [count, rows, cols] of standard normal values.
@@ -29,6 +30,7 @@ Noise = Callable[[np.random.Generator, int], Draws]
 class RouteOdds:
     path: Floats  # the share of draws whose route crosses each cell
     goal: Floats  # the share in which each cell is the goal
+    start: Cell
     samples: int
 
     @property
@@ -36,15 +38,28 @@ class RouteOdds:
         """The Monte Carlo standard error of `path`."""
         return np.sqrt(self.path * (1 - self.path) / self.samples)
 
-    def sharpness(self, start: Cell) -> float:
+    @property
+    def sharpness(self) -> float:
         """The share of one draw's route, past the start, that another draw's route also crosses."""
         moved_to = self.path.copy()
-        moved_to[start] = 0
+        moved_to[self.start] = 0
         if self.samples == 1 or not moved_to.any():
             return 1.0
         # Leaves out each draw's agreement with itself, which would make few samples look sharp.
         agreeing = moved_to * (moved_to * self.samples - 1) / (self.samples - 1)
         return float(agreeing.sum() / moved_to.sum())
+
+    @property
+    def reading(self) -> str:
+        """What the paper makes of such a matrix."""
+        if self.sharpness >= SHARP_FROM:
+            return "sharp, which builds trust in the model"
+        return "diffuse, which says that the training data does not fit this area"
+
+    def likely_goals(self, most: int = 5) -> list[tuple[Cell, float]]:
+        cells = np.argwhere(self.goal)
+        ranked = cells[np.argsort(-self.goal[self.goal > 0], kind="stable")[:most]]
+        return [((row, col), float(self.goal[row, col])) for row, col in ranked.tolist()]
 
 
 @njit(cache=True, nogil=True)
@@ -141,7 +156,7 @@ def route_odds(
     with ThreadPoolExecutor(threads) as pool:
         counts = np.sum(list(pool.map(count, [batches[first::threads] for first in range(threads)])), axis=0)
     path, goals = (terrain.unbordered(plane, grid.shape) / samples for plane in counts)
-    return RouteOdds(path, goals, samples)
+    return RouteOdds(path, goals, start, samples)
 
 
 def path_probability(need: ArrayLike, start: Cell, sigma: ArrayLike, samples: int, seed: int = 0) -> Floats:

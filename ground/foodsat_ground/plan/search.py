@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 from foodsat_ground.plan import terrain, wavefront
 from foodsat_ground.plan.terrain import MOVE_COST, Cell, Floats
 from foodsat_ground.plan.wavefront import UNIT, UNSEEN, WALL, Ints
+from foodsat_ground.settings.route import Cost
 from foodsat_shared import FoodsatError
 
-Cost = Literal["moves", "need", "distance"]
 NO_WAY = -1
 
 

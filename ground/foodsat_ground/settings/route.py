@@ -20,8 +20,9 @@ class RouteSettings(Settings):
     samples: int | None = Field(
         None, ge=2, le=MAX_SAMPLES, description="Search this many draws of the map's errors too."
     )
-    draws: Literal["held-out", "independent"] = Field(
-        "held-out", description="The model's held-out error with its correlation, or the paper's draws."
+    draws: Literal["held-out", "independent"] | None = Field(
+        None,
+        description="The held-out error with its correlation (the default, if the map has it), or the paper's.",
     )
     sigma: float | None = Field(
         None,

@@ -39,7 +39,7 @@ def test_result_depends_on_the_seed_and_not_on_the_threads():
 
 
 def test_sharpness_falls_from_one_as_errors_grow():
-    sharpness = [route_odds(NEED, (0, 0), sigma, 300).sharpness((0, 0)) for sigma in (0, 0.02, 1)]
+    sharpness = [route_odds(NEED, (0, 0), sigma, 300).sharpness for sigma in (0, 0.02, 1)]
     assert sharpness[0] == 1 > sharpness[1] > sharpness[2] > 0
 
 

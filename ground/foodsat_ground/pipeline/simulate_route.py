@@ -1,0 +1,195 @@
+"""Flies a route policy under many cloud fields, beside other policies and the clairvoyant bound."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from foodsat_ground.data.folders import check_replaceable, whole_folder
+from foodsat_ground.data.need_map import read_onto
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.pipeline.plan_route import naming
+from foodsat_ground.pipeline.simulate_parts import OpenPlan
+from foodsat_ground.plan.route_discounted import DiscountedPolicy
+from foodsat_ground.plan.route_errors import map_errors
+from foodsat_ground.plan.route_mission import RouteMission, route_mission
+from foodsat_ground.plan.route_study import RouteStudy, study_route
+from foodsat_ground.plan.terrain import Floats
+from foodsat_ground.progress import track
+from foodsat_ground.report.page import REPORT
+from foodsat_ground.report.route_simulation import simulation_page
+from foodsat_ground.settings.route import RouteSettings
+from foodsat_ground.settings.simulate_common import SimulateOptions
+from foodsat_ground.simulate import route_pilots as pilots
+from foodsat_ground.simulate.camera import Camera, Ground, ground_on_grid
+from foodsat_ground.simulate.intervals import mean_interval
+from foodsat_ground.simulate.route_simulation import DISCOUNTED, PAPER, SEARCH, Example, RouteSimulation
+from foodsat_ground.simulate.route_trials import GRADE_NAMES, run_trials
+from foodsat_ground.weather.opacity import Opacity
+from foodsat_ground.weather.sources import open_sky
+from foodsat_onboard.frames import ppm_bytes
+from foodsat_onboard.log import log_row, write_log
+from foodsat_shared import FoodsatError
+from foodsat_shared.grid import TILE_PX
+from foodsat_shared.manifest import NEED_MAP
+from foodsat_shared.tables import write_csv
+
+FRAME, DECISIONS, RUNS = "frame.ppm", "decisions.csv", "runs.csv"
+# What an earlier simulation may have left, and this one would contradict.
+OUTPUTS = (FRAME, "decisions.geojson")
+DEFAULT_RUNS, DEFAULT_SAMPLES = 200, 1000
+# On a large grid the defaults shrink, to a tenth at the least, to search about this many cells.
+DEFAULT_WORK_CELLS = 2 * 10**7
+PICTURE_SIDE_PX = 1000
+
+
+def simulate_route(opened: OpenPlan, out: Path, settings: SimulateOptions) -> Facts:
+    check_replaceable(out)
+    need_map, grid, planned = opened.need_map, opened.need_map.grid, opened.record["facts"]
+    with naming(opened.bundle / NEED_MAP):
+        mission = route_mission(need_map.need, planned["start"], planned["goal"], planned["horizon"])
+    notes = [opened.caveat] if opened.caveat else []
+    graded, graded_on = _graded_need(opened, mission, settings.truth, notes)
+    sky = open_sky(settings, opened.weather, grid.cell_km())
+    places = grid.places(*np.indices(grid.shape)) if grid.crs else None
+    ground = _ground(opened, settings.imagery) if settings.imagery else None
+    fliers, ours = _pilots(opened, mission, ground, settings, notes)
+
+    def field(run: int) -> Opacity:
+        return sky.draw(grid.shape, (settings.seed, run), places)
+
+    runs = settings.runs or _affordable(DEFAULT_RUNS, mission)
+    trials = run_trials(mission, graded, fliers, map(field, track(range(runs), "Flying the route")))
+    first = field(0)
+    routes = {name: fly(first, 0) for name, fly in fliers.items()}
+    setup: dict[str, object] = {"Clouds": sky.description, "Plan": opened.name, "Seed": settings.seed}
+    example = Example(first, routes, ground.pixels if ground else None)
+    found = RouteSimulation(
+        mission, _study(opened, mission, settings.seed), example, trials, ours, graded_on, notes, setup
+    )
+    with whole_folder(out, outdated=lambda name: name in OUTPUTS) as draft:
+        simulation_page(found).save(draft)
+        _write_runs(draft / RUNS, found)
+        _write_first_flight(draft, opened, fliers[ours], first)
+    return {
+        "start": mission.start,
+        "goal": mission.goal,
+        "horizon": mission.horizon,
+        "runs": runs,
+        "cover": trials.cover.mean(),
+        "graded_on": graded_on,
+        "from_pixels": isinstance(fliers[ours], pilots.PixelPilot),
+        "ours": ours,
+        "policies": {name: asdict(score) for name, score in found.scores().items()},
+        "bound": asdict(mean_interval(trials.bound)),
+        "first_route": routes[ours],
+        "notes": notes,
+        "report": out / REPORT,
+    }
+
+
+def _affordable(count: int, mission: RouteMission) -> int:
+    return int(np.clip(DEFAULT_WORK_CELLS // mission.moves.size, count // 10, count))
+
+
+def _study(opened: OpenPlan, mission: RouteMission, seed: int) -> RouteStudy:
+    fixed_goal = mission.goal if opened.record["settings"].get("goal") else None
+    samples = _affordable(DEFAULT_SAMPLES, mission)
+    settings = RouteSettings.model_validate(
+        {"start": mission.start, "goal": fixed_goal, "samples": samples, "seed": seed}
+    )
+    with naming(opened.bundle / NEED_MAP):
+        return study_route(opened.need_map, settings, map_errors(opened.need_map))
+
+
+def _graded_need(
+    opened: OpenPlan, mission: RouteMission, truth: Path | None, notes: list[str]
+) -> tuple[Floats, str]:
+    predicted = opened.need_map.need.astype(float)
+    if truth is None:
+        return predicted, "predicted need"
+    true = read_onto(truth, opened.need_map.grid).astype(float)
+    open_cells = ~np.isnan(mission.scaled_need)
+    known = open_cells & ~np.isnan(true)
+    if not known.any():
+        raise FoodsatError(f"{truth}: it has no data where the route can go. Name a map of the plan's area.")
+    if true[known].min() < 0 or true[known].max() > 1:
+        raise FoodsatError(
+            f"{truth}: its values run from {true[known].min():g} to {true[known].max():g}, but need is a "
+            "share from 0 to 1. Divide percentages by 100, and mark missing cells as no data or NaN."
+        )
+    if missing := int(open_cells.sum() - known.sum()):
+        notes.append(
+            f"{truth.name} has no data in {missing:,} of {open_cells.sum():,} cells, which are graded on predicted need."
+        )
+    return np.where(np.isnan(true) | np.isnan(predicted), predicted, true), f"true need ({truth.name})"
+
+
+def _ground(opened: OpenPlan, imagery: Path) -> Ground:
+    grid = opened.need_map.grid
+    if opened.model and opened.spec:
+        cell_px = opened.model.tile_px * opened.policies[opened.name].tiles_per_cell
+        return ground_on_grid(imagery, grid, cell_px, opened.spec.pixels)
+    return ground_on_grid(imagery, grid, int(np.clip(PICTURE_SIDE_PX // max(grid.shape), 1, TILE_PX)))
+
+
+def _pilots(
+    opened: OpenPlan,
+    mission: RouteMission,
+    ground: Ground | None,
+    settings: SimulateOptions,
+    notes: list[str],
+) -> tuple[dict[str, pilots.Pilot], str]:
+    """Return all that are compared, and the name of the one that flies as the bundle would."""
+    policy, planned = opened.policies[opened.name], opened.record["facts"]
+    fliers = {SEARCH: pilots.search_pilot(mission)}
+    if planned["discounted"]:
+        discounted = DiscountedPolicy(mission, planned["chain"], planned["discounted"]["discount"])
+        fliers[DISCOUNTED] = pilots.discounted_pilot(discounted)
+    fliers[PAPER] = pilots.flag_pilot(pilots.with_look_ahead(policy, 0))
+    ours = f"look-ahead {policy.look_ahead}" if policy.look_ahead else PAPER
+    fliers[ours] = pilots.flag_pilot(policy)
+    if not (ground and opened.model):
+        lack = "no imagery was given" if opened.model else "the bundle has no model"
+        notes.append(f"No network ran, since {lack}: the flights know the clouds in their view exactly.")
+        return fliers, ours
+    if not opened.model.sees_cloud:
+        notes.append("The model has no cloud output, so from pixels the table alone decides.")
+    ours = f"look-ahead {policy.look_ahead}, from pixels"
+    fliers[ours] = pilots.PixelPilot(
+        policy, opened.model, lambda opacity, run: Camera(ground, opacity, settings, (settings.seed, run))
+    )
+    return fliers, ours
+
+
+def _write_runs(path: Path, found: RouteSimulation) -> None:
+    trials = found.trials
+    columns = ("run", "policy", "cover", "bound", *GRADE_NAMES)
+    rows = (
+        dict(
+            zip(
+                columns,
+                (run, name, *np.round([trials.cover[run], trials.bound[run], *grade], 6).tolist()),
+                strict=True,
+            )
+        )
+        for name, grades in trials.grades.items()
+        for run, grade in enumerate(grades.tolist())
+    )
+    write_csv(path, columns, rows)
+
+
+def _write_first_flight(draft: Path, opened: OpenPlan, pilot: pilots.Pilot, opacity: Opacity) -> None:
+    """With these, `foodsat-onboard run` and `foodsat-fly` can be checked against the simulator."""
+    policy = opened.policies[opened.name]
+    flight = policy.start()
+    if isinstance(pilot, pilots.PixelPilot):
+        (draft / FRAME).write_bytes(ppm_bytes(pilot.camera(opacity, 0).frame()[0]))
+        steps = pilot.steps(flight, opacity, 0)
+    else:
+        steps = pilots.flag_steps(flight, opacity)
+    rows = [
+        log_row(opened.name, policy, number, step, *flight.seen(step.row, step.col))
+        for number, step in enumerate(steps, 1)
+    ]
+    write_log(draft / DECISIONS, rows)

@@ -1,0 +1,116 @@
+"""The report on a route policy under many cloud fields."""
+
+import numpy as np
+
+from foodsat_ground.report import style
+from foodsat_ground.report.charts import draw_intervals
+from foodsat_ground.report.page import Page
+from foodsat_ground.report.route_panel import add_panel
+from foodsat_ground.report.route_study import add_odds, draw_share, map_height_in
+from foodsat_ground.simulate.intervals import mean_interval
+from foodsat_ground.simulate.route_simulation import PAPER, RouteSimulation
+
+
+def simulation_page(found: RouteSimulation) -> Page:
+    mission, trials = found.mission, found.trials
+    page = Page(
+        "A route under clouds",
+        f"{len(trials.bound):,} simulated flights from row {mission.start[0]}, column {mission.start[1]} to row "
+        f"{mission.goal[0]}, column {mission.goal[1]}, within {mission.horizon:,} moves. "
+        f"Figures are in {found.graded_on}.",
+    )
+    add_panel(page, found)
+    for note in found.notes:
+        page.note(note)
+    _add_comparison(page, found)
+    _add_visits(page, found)
+    add_odds(page, found.study)
+    page.heading("Set-up")
+    rows, cols = mission.moves.shape
+    page.details(
+        {
+            "Grid": f"{rows:,}×{cols:,} cells, of which {np.isnan(mission.scaled_need).sum():,} are no-go",
+            "Moves": f"{mission.distance:,} at the fewest, {mission.horizon:,} at most",
+            "Cloud cover": f"{trials.cover.mean():.0%} on average, from {trials.cover.min():.0%} to {trials.cover.max():.0%}",
+            "Graded on": found.graded_on,
+            **found.setup,
+        }
+    )
+    return page
+
+
+def _add_comparison(page: Page, found: RouteSimulation) -> None:
+    trials, scores = found.trials, found.scores()
+    ours, bound = scores[found.ours], mean_interval(trials.bound)
+    page.heading("The policies compared")
+    share = ours.excess_share.value
+    page.headlines(
+        {
+            f"mean cost, {found.ours}": f"{ours.cost.value:,.2f}",
+            "clairvoyant bound": f"{bound.value:,.2f}",
+            "of the paper's policy's cost above the bound": "–" if np.isnan(share) else f"{share:.0%}",
+            "of flights arrived": f"{ours.arrived:.0%}",
+        }
+    )
+    page.text(
+        f"Entering a cell costs 1.1 less its {found.graded_on}, which is scaled to 0–1 and counts as 0 under cloud. "
+        "Lower is better. The clairvoyant bound is the cheapest route within the horizon for one who knew all the "
+        "clouds. Every policy flies under the same fields, and intervals are 95% intervals of the mean over them."
+    )
+    arriving = [name for name, score in scores.items() if score.arrived == 1]
+    caption = "Cost above the clairvoyant bound: its mean, and how it is spread over the cloud fields."
+    with page.figure("excess-cost", caption, 3.2) as figure:
+        bars, spread = figure.subplots(1, 2)
+        label = "cost above the bound"
+        draw_intervals(
+            bars, {name: scores[name].excess for name in arriving}, f"mean {label}", ours=found.ours
+        )
+        others = iter(style.SERIES[1:])
+        for name in arriving:
+            spread.ecdf(
+                trials.excess(name), label=name, color=style.BLUE if name == found.ours else next(others)
+            )
+        spread.set(xlabel=label, ylabel="share of fields at or below it")
+        spread.grid()
+        spread.legend(loc="lower right")
+    page.table(
+        [
+            "policy",
+            "cost",
+            "above the bound",
+            "as a share of the paper's",
+            "need seen clear",
+            "moves",
+            "under cloud",
+            "arrived",
+        ],
+        [
+            *(
+                [
+                    name,
+                    f"{s.cost:.2f}",
+                    f"{s.excess:.2f}",
+                    f"{s.excess_share:.2f}",
+                    f"{s.need_seen:.1f}",
+                    f"{s.moves:.1f}",
+                    f"{s.cloudy_share:.0%}",
+                    f"{s.arrived:.0%}",
+                ]
+                for name, s in scores.items()
+            ),
+            ["clairvoyant bound", f"{bound:.2f}", *[""] * 6],
+        ],
+        f"Means over the cloud fields. Need seen clear adds up the {found.graded_on} of the clear cells entered, each once. "
+        "A policy that does not always arrive is not held against the bound.",
+        ours=found.ours,
+    )
+
+
+def _add_visits(page: Page, found: RouteSimulation) -> None:
+    names = list(dict.fromkeys([PAPER, found.ours]))
+    caption = "Where the flights went, over all the cloud fields."
+    with page.figure(
+        "visits", caption, map_height_in(found.mission.moves.shape, 3.8), 5.5 * len(names)
+    ) as figure:
+        for axes, name in zip(figure.subplots(1, len(names), squeeze=False).flat, names, strict=True):
+            draw_share(axes, found.study, found.trials.visits[name], "share of flights", name.capitalize())

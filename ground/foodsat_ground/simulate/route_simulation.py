@@ -1,0 +1,38 @@
+"""What a simulation of a route found, as its report needs it."""
+
+from dataclasses import dataclass
+
+from foodsat_ground.plan.route_mission import RouteMission
+from foodsat_ground.plan.route_study import RouteStudy
+from foodsat_ground.simulate.route_pilots import Cells
+from foodsat_ground.simulate.route_trials import Score, Trials
+from foodsat_ground.weather.opacity import Opacity
+from foodsat_ground.weather.overlay import Pixels
+
+SEARCH = "search that sees no clouds"
+DISCOUNTED = "paper's discounted reward"
+PAPER = "paper's policy (look-ahead 0)"
+
+
+@dataclass(frozen=True)
+class Example:
+    """The first run."""
+
+    opacity: Opacity
+    routes: dict[str, Cells]
+    picture: Pixels | None  # without clouds; None where no imagery was given
+
+
+@dataclass(frozen=True)
+class RouteSimulation:
+    mission: RouteMission
+    study: RouteStudy
+    example: Example
+    trials: Trials
+    ours: str  # the pilot that flies as the bundle would
+    graded_on: str
+    notes: list[str]
+    setup: dict[str, object]
+
+    def scores(self) -> dict[str, Score]:
+        return {name: self.trials.score(name, PAPER) for name in self.trials.grades}
