@@ -18,7 +18,6 @@ enum {
     KNOTS_AT = 78,
 
     MAX_CELLS = 1 << 24,
-    MAX_TILES_PER_CELL = 1024,
     MAX_KNOTS_A_SIDE = 257
 };
 
@@ -67,7 +66,7 @@ fs_status fs_policy_load(fs_policy *policy, const uint8_t *bytes, size_t size)
     };
     size_t cells = fs_cell_count(&loaded);
     if (cells == 0 || cells > MAX_CELLS || loaded.tiles_per_cell == 0 ||
-        loaded.tiles_per_cell > MAX_TILES_PER_CELL || loaded.start_unix_ms < 0 ||
+        loaded.tiles_per_cell > FS_MAX_TILES_PER_CELL || loaded.start_unix_ms < 0 ||
         loaded.start_unix_ms > MAX_UNIX_MS || !knots_fit(&loaded) ||
         !is_printable_name(loaded.satellite, KNOTS_AT - SATELLITE_AT))
         return FS_MALFORMED;

@@ -43,9 +43,7 @@ def read_frame(path: Path, bands: int = 3) -> Frame:
 def _map_ppm(path: Path, head: bytes) -> NDArray[np.uint8]:
     header = PPM_HEADER.match(head)
     if not header:
-        raise FoodsatError(
-            f"{path}: it is neither a .npy array nor a binary PPM (P6). Save the frame as one."
-        )
+        raise FoodsatError(f"{path}: it is neither a .npy array nor a binary PPM (P6). Save it as one.")
     width_px, height_px, largest = map(int, header.groups())
     if largest != 255:
         raise FoodsatError(f"{path}: its largest value is {largest}, not 255. Save it with 8 bits a band.")

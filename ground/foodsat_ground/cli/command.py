@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 import click
+from click.core import ParameterSource
 from pydantic.fields import FieldInfo
-from pydantic_core import to_json
 
+from foodsat_ground.data.plain_json import json_text
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.settings.base import Settings, fill
 
@@ -66,17 +67,16 @@ def command(describe: Callable[[Facts], Iterable[str]], settings: type[Settings]
 
         def invoke(as_json: bool, **arguments: Any) -> None:
             if settings:
-                given = {name: arguments.pop(name) for name in fields}
+                source_of = click.get_current_context().get_parameter_source
+                values = {name: arguments.pop(name) for name in fields}
                 given = {
-                    name: value
-                    for name, value in given.items()
-                    if value not in (None, (), False) or (value is False and fields[name].default)
+                    name: values[name] for name in fields if source_of(name) is ParameterSource.COMMANDLINE
                 }
                 arguments["settings"] = fill(settings, given, lambda key: _flag(key[0]) if key else "")
             # Whatever a library prints must not land among the facts.
             with contextlib.redirect_stdout(sys.stderr):
                 facts = run(**arguments)
-            encoded = to_json(facts, inf_nan_mode="null", fallback=lambda array: array.tolist()).decode()
+            encoded = json_text(facts)
             click.echo(encoded if as_json else "\n".join(describe(json.loads(encoded))))
             if facts.get("passed") is False:
                 raise SystemExit(1)

@@ -6,12 +6,15 @@ from pathlib import Path
 
 import click
 
+from foodsat_ground.cli import build
 from foodsat_ground.cli.command import PATH, command, out_option
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.settings.simulate import SimulateSettings
 
 
 def describe(facts: Facts) -> Iterator[str]:
+    if "build" in facts:
+        yield from build.describe(facts["build"])
     yield from import_module(f"foodsat_ground.cli.{facts['mission']}_words").describe_simulation(facts)
     yield f"Open {facts['report']}"
 

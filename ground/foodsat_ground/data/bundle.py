@@ -1,6 +1,5 @@
 """Writing a bundle, and checking one against its manifest."""
 
-import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,10 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from pydantic_core import to_jsonable_python
-
 from foodsat_ground.data.digest import sha256_of
 from foodsat_ground.data.folders import whole_folder
+from foodsat_ground.data.plain_json import json_text
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import BUNDLE_FORMAT, MANIFEST, read_manifest
 
@@ -51,8 +49,7 @@ def edit_bundle(bundle: Path) -> Iterator[BundleDraft]:
     ) as draft:
         yield BundleDraft(draft, manifest)
         manifest["foodsat"] = version("foodsat")
-        plain = to_jsonable_python(manifest, inf_nan_mode="null", fallback=lambda array: array.tolist())
-        (draft / MANIFEST).write_text(json.dumps(plain, indent=2) + "\n", encoding="utf-8")
+        (draft / MANIFEST).write_text(json_text(manifest, indent=2) + "\n", encoding="utf-8")
 
 
 def verified_manifest(bundle: Path) -> dict[str, Any]:

@@ -8,9 +8,24 @@ from foodsat_ground.settings.simulate import SimulateSettings
 from foodsat_shared import FoodsatError
 
 
-def simulate(bundle: Path, out: Path, settings: SimulateSettings) -> Facts:
+def simulate(source: Path, out: Path, settings: SimulateSettings) -> Facts:
+    """`source` is a bundle or a mission file."""
     if out.exists() and not out.is_dir():
         raise FoodsatError(f"{out}: this is a file. Name a folder to write.")
+    if source.is_dir():
+        return simulate_bundle(source, out, settings)
+    if source.is_file() and source.suffix.lower() != ".toml":
+        raise FoodsatError(f"{source}: it is neither a bundle's folder nor a .toml mission file. Name one.")
+    from foodsat_ground.data.mission_file import read_mission
+    from foodsat_ground.pipeline.build import DEFAULT_CACHE, build
+
+    mission = read_mission(source)
+    flags = {name: getattr(settings, name) for name in settings.model_fields_set}
+    built = build(mission, out / "bundle", source.parent / DEFAULT_CACHE)
+    return simulate_bundle(out / "bundle", out, mission.simulate.model_copy(update=flags)) | {"build": built}
+
+
+def simulate_bundle(bundle: Path, out: Path, settings: SimulateSettings) -> Facts:
     opened = open_plan(bundle, settings.name)
     if settings.imagery and not opened.model:
         raise FoodsatError(

@@ -9,13 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.flight_file import seal
+from foodsat_onboard.native import lib
 from foodsat_shared import FoodsatError
 
 FORMAT_VERSION = 1
 MISSION_CODES = {"route": 1, "pass": 2}
 MAX_CELLS = 2**24
 MAX_CELLS_A_SIDE = 2**16 - 1
-MAX_TILES_PER_CELL = 1024
+MAX_TILES_PER_CELL = lib.FS_MAX_TILES_PER_CELL
 SATELLITE_LETTERS = 31
 
 KNOT_COUNTS = (2, 3, 5, 9, 17, 33, 65, 129, 257)

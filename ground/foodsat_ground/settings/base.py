@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
 from pydantic import (
     AfterValidator,
@@ -14,6 +14,7 @@ from pydantic import (
     NonNegativeInt,
     ValidationError,
     ValidationInfo,
+    field_validator,
     model_validator,
 )
 
@@ -44,6 +45,16 @@ class Settings(BaseModel):
                 raise ValueError(f"`{key}` is an unknown key. {mend}")
         return given
 
+    @field_validator("*", mode="before")
+    @classmethod
+    def _read_as_people_mean_it(cls, value: Any, info: ValidationInfo) -> Any:
+        annotation = cls.model_fields[info.field_name or ""].annotation
+        kinds = (annotation, *get_args(annotation))
+        if isinstance(value, bool) and bool not in kinds:
+            raise ValueError(f"{str(value).lower()} is only for a switch. Give a value.")
+        is_choice = any(get_origin(kind) is Literal for kind in kinds)
+        return value.strip().lower() if is_choice and isinstance(value, str) else value
+
 
 def _existing(path: Path, info: ValidationInfo) -> Path:
     path = (info.context or {}).get("folder", Path()) / path.expanduser()
@@ -56,6 +67,10 @@ def split_commas(value: Any) -> Any:
     return [part.strip() for part in value.split(",")] if isinstance(value, str) else value
 
 
+def as_list(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
 def _row_and_column(value: Any) -> Any:
     parts = split_commas(value)
     if not isinstance(parts, list | tuple) or len(parts) != 2:
@@ -65,6 +80,7 @@ def _row_and_column(value: Any) -> Any:
 
 # In a mission file, a relative path starts from that file's folder.
 InputPath = Annotated[Path, AfterValidator(_existing)]
+InputPaths = Annotated[list[InputPath], BeforeValidator(as_list)]
 Cell = Annotated[tuple[NonNegativeInt, NonNegativeInt], BeforeValidator(_row_and_column)]
 Seed = Annotated[int, Field(ge=0, lt=2**31, description="The same inputs and seed give the same result.")]
 

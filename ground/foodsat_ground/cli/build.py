@@ -1,0 +1,37 @@
+"""`foodsat build`."""
+
+from collections.abc import Iterator
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from foodsat_ground.cli.command import PATH, command, out_option
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.settings.build import BuildSettings
+
+
+def describe_stage(command_name: str, facts: Facts) -> Iterator[str]:
+    yield f"{command_name.capitalize()}{' (unchanged, from the cache)' if facts.get('cached') else ''}"
+    for line in import_module(f"foodsat_ground.cli.{command_name}").describe(facts):
+        yield f"  {line}"
+
+
+def describe(facts: Facts) -> Iterator[str]:
+    for name in ("train", "export", "map", "clouds"):
+        if name in facts:
+            yield from describe_stage(name, facts[name])
+    for plan in facts["plans"]:
+        yield from describe_stage("plan", plan)
+    yield f"The bundle is {facts['bundle']}"
+
+
+@command(describe, BuildSettings)
+@click.argument("mission", metavar="MISSION.toml", type=PATH)
+@out_option("The bundle")
+def main(mission: Path, out: Path, settings: BuildSettings) -> Facts:
+    """A stage runs again only if its inputs or settings have changed."""
+    from foodsat_ground.data.mission_file import read_mission
+    from foodsat_ground.pipeline.build import DEFAULT_CACHE, build
+
+    return build(read_mission(mission), out, settings.cache or mission.parent / DEFAULT_CACHE)

@@ -1,0 +1,27 @@
+"""`foodsat demo`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from foodsat_ground.cli import build
+from foodsat_ground.cli.command import command, out_option
+from foodsat_ground.pipeline import Facts
+
+
+def describe(facts: Facts) -> Iterator[str]:
+    yield from build.describe(facts["build"])
+    for simulation in facts["simulations"]:
+        yield from build.describe_stage("simulate", simulation)
+    yield ""
+    yield facts["caveat"]
+    yield f"To change it, edit {facts['mission_file']} and run: foodsat build {facts['mission_file']} --out bundle"
+    yield f"Open {facts['report']}"
+
+
+@command(describe)
+@out_option("The folder", default="demo")
+def main(out: Path) -> Facts:
+    """It needs no network, and leaves a commented mission.toml to edit."""
+    from foodsat_ground.pipeline.demo import demo
+
+    return demo(out)

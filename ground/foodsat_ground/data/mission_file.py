@@ -1,0 +1,42 @@
+"""Reads a mission file."""
+
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from foodsat_ground.settings.mission import Mission, mission_from
+from foodsat_shared import FoodsatError
+from foodsat_shared.files import read_bytes
+
+MAX_MISSION_BYTES = 128 * 2**10
+
+
+def read_mission(path: Path) -> Mission:
+    try:
+        content = tomlkit.parse(read_bytes(path, MAX_MISSION_BYTES).decode("utf-8-sig")).unwrap()
+        content = _with_plain_keys(content, path)
+    except UnicodeDecodeError:
+        raise FoodsatError(f"{path}: it is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+    except (TOMLKitError, RecursionError) as error:
+        raise FoodsatError(
+            f"{path}: it is not valid TOML: {error}. Write `key = value`, with text in straight quotes, "
+            "a point in decimals, and / in paths."
+        ) from None
+    return mission_from(content, str(path), path.parent)
+
+
+def _with_plain_keys(value: Any, path: Path) -> Any:
+    """Take `Look-Ahead` for `look_ahead`, since people copy keys from flags."""
+    if isinstance(value, list):
+        return [_with_plain_keys(item, path) for item in value]
+    if not isinstance(value, dict):
+        return value
+    table: dict[str, Any] = {}
+    for key, item in value.items():
+        plain = key.lower().replace("-", "_").strip("_")
+        if plain in table:
+            raise FoodsatError(f"{path}: `{plain}` is given twice, once as `{key}`. Remove one.")
+        table[plain] = _with_plain_keys(item, path)
+    return table
