@@ -1,13 +1,54 @@
 """Where a raster's rows and columns lie on the Earth."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from affine import Affine
 from numpy.typing import ArrayLike, NDArray
 
+if TYPE_CHECKING:
+    from pyproj import Transformer
+
 Floats = NDArray[np.float64]
 WGS84 = "EPSG:4326"
+KM_PER_DEGREE = 111.195  # on a sphere of the Earth's mean radius
+
+
+class Window(NamedTuple):
+    """A rectangle of a grid. It may reach outside it."""
+
+    row: int
+    col: int
+    rows: int
+    cols: int
+
+    def overlap(self, other: "Window") -> "Window | None":
+        row, col = max(self.row, other.row), max(self.col, other.col)
+        rows = min(self.row + self.rows, other.row + other.rows) - row
+        cols = min(self.col + self.cols, other.col + other.cols) - col
+        return Window(row, col, rows, cols) if rows > 0 and cols > 0 else None
+
+    def within(self, outer: "Window") -> "Window":
+        """Return this window counted from the top left of `outer`."""
+        return Window(self.row - outer.row, self.col - outer.col, self.rows, self.cols)
+
+    def scaled(self, factor: int) -> "Window":
+        return Window(*(factor * number for number in self))
+
+    def split(self, rows: int, cols: int) -> Iterator["Window"]:
+        """Yield pieces of at most that size, row by row."""
+        for row in range(0, self.rows, rows):
+            for col in range(0, self.cols, cols):
+                yield Window(
+                    self.row + row, self.col + col, min(rows, self.rows - row), min(cols, self.cols - col)
+                )
+
+    @property
+    def slices(self) -> tuple[slice, slice]:
+        return slice(self.row, self.row + self.rows), slice(self.col, self.col + self.cols)
 
 
 @dataclass(frozen=True)
@@ -21,6 +62,10 @@ class Grid:
     def shape(self) -> tuple[int, int]:
         return self.rows, self.cols
 
+    @property
+    def window(self) -> Window:
+        return Window(0, 0, self.rows, self.cols)
+
     def coarsened(self, factor: int) -> "Grid":
         """Return the grid of whole `factor`×`factor` blocks, from the top left."""
         return Grid(self.rows // factor, self.cols // factor, self.transform @ Affine.scale(factor), self.crs)
@@ -29,22 +74,59 @@ class Grid:
         return Grid(rows, cols, self.transform @ Affine.translation(col, row), self.crs)
 
     def places(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Floats, Floats]:
-        """Return the latitudes and longitudes of cells' centres."""
+        """Return the latitudes and longitudes (−180 to 180) of cells' centres."""
         x, y = self.transform @ (np.asarray(cols) + 0.5, np.asarray(rows) + 0.5)
-        longitude, latitude = _reproject(self.crs, WGS84, x, y)
-        return latitude, longitude
+        longitude, latitude = reproject_points(self.crs, WGS84, x, y)
+        return latitude, longitude if self.crs is None else nearest_turn(longitude, 0)
 
     def locate(self, latitude: ArrayLike, longitude: ArrayLike) -> tuple[Floats, Floats]:
         """Return fractional rows and columns; their floor is the cell that holds the place."""
-        cols, rows = ~self.transform @ _reproject(WGS84, self.crs, longitude, latitude)
+        return self.cells_at(*reproject_points(WGS84, self.crs, longitude, latitude))
+
+    def cells_at(self, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """Return fractional rows and columns of points in this grid's own coordinates."""
+        with np.errstate(invalid="ignore"):  # a place outside a projection's domain is infinite
+            if is_geographic(self.crs):
+                x = nearest_turn(x, (self.transform @ (self.cols / 2, self.rows / 2))[0])
+            cols, rows = ~self.transform @ (x, y)
         return rows, cols
 
+    def cell_size_m(self) -> tuple[float, float]:
+        """Return the height and width on the ground of the middle cell."""
+        from pyproj import Geod
 
-def _reproject(source: str | None, target: str | None, x: ArrayLike, y: ArrayLike) -> tuple[Floats, Floats]:
+        row, col = (self.rows - 1) / 2, (self.cols - 1) / 2
+        latitude, longitude = self.places([row - 0.5, row, row + 0.5, row], [col, col - 0.5, col, col + 0.5])
+        height, width = Geod(ellps="WGS84").inv(longitude[:2], latitude[:2], longitude[2:], latitude[2:])[2]
+        return float(height), float(width)
+
+
+def nearest_turn(longitude: Floats, centre: float) -> Floats:
+    """Add or take whole turns, so that each longitude lies within 180° of `centre`."""
+    return longitude - 360 * np.round((longitude - centre) / 360)
+
+
+@lru_cache(maxsize=256)
+def is_geographic(crs: str | None) -> bool:
+    if crs in (None, WGS84):
+        return crs is not None
+    from pyproj import CRS
+
+    return CRS(crs).is_geographic
+
+
+@lru_cache(maxsize=256)
+def _transformer(source: str | None, target: str | None) -> "Transformer":
+    from pyproj import Transformer
+
+    return Transformer.from_crs(source, target, always_xy=True)
+
+
+def reproject_points(
+    source: str | None, target: str | None, x: ArrayLike, y: ArrayLike
+) -> tuple[Floats, Floats]:
     x, y = np.broadcast_arrays(np.asarray(x, float), np.asarray(y, float))
     if source == target:
         return x, y
-    from pyproj import Transformer
-
-    x, y = Transformer.from_crs(source, target, always_xy=True).transform(x, y)
-    return np.asarray(x), np.asarray(y)
+    new_x, new_y = _transformer(source, target).transform(x, y)
+    return np.asarray(new_x), np.asarray(new_y)

@@ -11,8 +11,10 @@ class PixelSpec(BaseModel):
     model_config = ConfigDict(frozen=True)
 
     pixel_size_m: float | None = None  # north to south; None for pictures that have no place
+    pixel_width_m: float | None = None  # west to east; None where pixels are square
     bands: tuple[str, ...] = ("red", "green", "blue")
-    source_dtype: str = "uint8"
+    source_band_count: int | None = None  # band numbers mean the same only in files of as many bands
+    source_dtype: str | None = None  # None for a network that was not trained here
     stretch: tuple[tuple[float, float], ...] = ((0, 255),) * 3  # each band's values that become 0 and 255
 
 

@@ -1,0 +1,138 @@
+"""From a file or a folder to its scenes."""
+
+import os
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+from affine import Affine
+from rasterio.enums import MaskFlags
+from rasterio.io import DatasetReader
+
+from foodsat_ground.data.imagery.bands import BandChoice, split_band_file, too_few_bands
+from foodsat_ground.data.imagery.scene import BandFile, Scene
+from foodsat_ground.data.need_map import FORMAT_TAG
+from foodsat_ground.data.raster import grid_of, open_raster
+from foodsat_shared import FoodsatError
+
+PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg"}
+SCENE_SUFFIXES = {".tif", ".tiff", ".jp2", ".vrt"}
+MAX_FILES = 100_000
+MAX_PIXELS = 10**12
+
+
+def _files_in(folder: Path) -> list[Path]:
+    names = []
+    for parent, folders, files in os.walk(folder):
+        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
+        names += [(parent, name) for name in files if not name.startswith(".")]
+        if len(names) > MAX_FILES:
+            raise FoodsatError(
+                f"{folder}: it holds more than {MAX_FILES:,} files, the limit. Name a folder within it."
+            )
+    paths = [Path(*name) for name in sorted(names)]
+    paths = [path for path in paths if path.suffix.lower() in SCENE_SUFFIXES | PICTURE_SUFFIXES]
+    if not paths:
+        raise FoodsatError(
+            f"{folder}: it holds no GeoTIFF, JPEG 2000, VRT, PNG or JPEG file. Check the path."
+        )
+    return paths
+
+
+def check_pixel_count(path: Path, rows: int, cols: int) -> None:
+    if rows * cols > MAX_PIXELS:
+        raise FoodsatError(
+            f"{path}: it spans {rows:,}×{cols:,} pixels, and the limit is {MAX_PIXELS:,}. "
+            "Give it a part at a time, and check that no scene lies far from the rest."
+        )
+
+
+def _scene_of(path: Path, dataset: DatasetReader, indexes: tuple[int, ...]) -> Scene:
+    check_pixel_count(path, *dataset.shape)
+    dtype = dataset.dtypes[indexes[0] - 1]
+    if "complex" in dtype:
+        raise FoodsatError(f"{path}: it holds complex numbers, as radar does. Give a colour picture.")
+    stats = [Path(name).stat() for name in dataset.files if Path(name).exists()]
+    alphas = [
+        n for n, colour in enumerate(dataset.colorinterp, 1) if colour.name == "alpha" and n not in indexes
+    ]
+    flags = dataset.mask_flag_enums[indexes[0] - 1]
+    file = BandFile(
+        path.absolute(),
+        tuple(number for stat in stats for number in (stat.st_size, stat.st_mtime_ns)),
+        indexes,
+        dataset.nodatavals[indexes[0] - 1],
+        alphas[0] if alphas else None,
+        MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags,
+    )
+    grid = grid_of(dataset)
+    south_up = grid.crs is not None and grid.transform.is_rectilinear and grid.transform.e > 0
+    if south_up:
+        grid = replace(grid, transform=grid.transform @ Affine(1, 0, 0, 0, -1, grid.rows))
+    if grid.crs is None:
+        grid = replace(grid, transform=Affine.identity())
+    return Scene((file,), grid, dtype, dataset.count, dataset.block_shapes[0], south_up)
+
+
+def _joined(folder: Path, bands: dict[str, Scene], choice: BandChoice) -> Scene:
+    if not set(choice.in_folder()) <= set(bands):
+        names = ", ".join(scene.path.name for scene in bands.values())
+        raise choice.not_found(folder, f"its one-band files ({names})", "B4,B3,B2")
+    first, *others = (bands[name] for name in choice.in_folder())
+    for other in others:
+        if (other.grid, other.dtype, other.south_up) != (first.grid, first.dtype, first.south_up):
+            raise FoodsatError(
+                f"{other.path}: its size, place or number type differs from {first.path.name}'s. "
+                "Give bands of one scene at one resolution."
+            )
+    return replace(first, files=tuple(scene.files[0] for scene in (first, *others)))
+
+
+def _scenes_in(folder: Path, choice: BandChoice) -> list[Scene]:
+    scenes: list[Scene] = []
+    band_files: dict[object, dict[str, Scene]] = defaultdict(dict)
+    unnamed = []
+    for path in _files_in(folder):
+        with open_raster(path) as dataset:
+            if FORMAT_TAG in dataset.tags():
+                continue
+            if dataset.count > 1:
+                scenes.append(_scene_of(path, dataset, choice.in_file(path, dataset)))
+            elif named := split_band_file(path):
+                band_files[named[0]][named[1]] = _scene_of(path, dataset, (1,))
+            elif path.suffix.lower() in PICTURE_SUFFIXES:
+                raise too_few_bands(path, 1)
+            else:
+                unnamed.append(path.name)  # such as the quality band that comes with a scene
+    wanted = set(choice.in_folder())
+    groups = [bands for bands in band_files.values() if wanted & set(bands)]
+    scenes += [_joined(folder, bands, choice) for bands in groups or ([] if scenes else band_files.values())]
+    if not scenes:
+        raise FoodsatError(
+            f"{folder}: it holds no colour picture, and no name says which band a file is "
+            f"({', '.join(unnamed[:5])}). End the names with red, green and blue, or with B4, B3 and B2."
+        )
+    # Beside placed scenes, a plain picture is only a thumbnail.
+    if any(scene.grid.crs for scene in scenes):
+        return [scene for scene in scenes if scene.grid.crs or scene.path.suffix.lower() in SCENE_SUFFIXES]
+    return scenes
+
+
+def find_scenes(path: Path, choice: BandChoice) -> list[Scene]:
+    if path.is_dir():
+        scenes = _scenes_in(path, choice)
+    else:
+        with open_raster(path) as dataset:
+            scenes = [_scene_of(path, dataset, choice.in_file(path, dataset))]
+    for scene in scenes:
+        if scene.grid.crs is None and scene.path.suffix.lower() not in PICTURE_SUFFIXES:
+            raise FoodsatError(
+                f"{scene.path}: it has no coordinate system and grid, so its place is unknown. Set them with "
+                "gdal_translate -a_srs and -a_ullr, or run gdalwarp if it has control points."
+            )
+        if scene.dtype != scenes[0].dtype:
+            raise FoodsatError(
+                f"{scene.path}: it holds {scene.dtype} and {scenes[0].path.name} holds {scenes[0].dtype}, so "
+                "one stretch cannot suit both. Keep one kind of scene in the folder."
+            )
+    return scenes

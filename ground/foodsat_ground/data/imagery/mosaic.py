@@ -1,0 +1,105 @@
+"""Scenes whose pixels line up, pasted into one picture with no resampling."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foodsat_ground.data.grid import Grid, Window
+from foodsat_ground.data.imagery.filler import mark_filler
+from foodsat_ground.data.imagery.scene import Mask, Raw, Scene
+
+ALIGNED_WITHIN_PX = 0.02
+
+
+def offset_on(lattice: Grid, grid: Grid) -> tuple[int, int] | None:
+    """Return the row and column of `lattice` at which `grid` starts, or None if their pixels differ."""
+    if grid.crs != lattice.crs:
+        return None
+    across, down = np.array([0, grid.cols, 0]), np.array([0, 0, grid.rows])
+    rows, cols = lattice.cells_at(*(grid.transform @ (across, down)))
+    shifts = np.stack([rows - down, cols - across])
+    start = np.round(shifts[:, :1])
+    return (int(start[0, 0]), int(start[1, 0])) if np.abs(shifts - start).max() < ALIGNED_WITHIN_PX else None
+
+
+def touching(boxes: NDArray[np.int64], window: Window) -> NDArray[np.intp]:
+    """Return which of the windows in the rows of `boxes` overlap `window`."""
+    start, size = np.array(window[:2]), np.array(window[2:])
+    return np.flatnonzero(((boxes[:, :2] < start + size) & (boxes[:, :2] + boxes[:, 2:] > start)).all(axis=1))
+
+
+def enclosing(boxes: NDArray[np.int64]) -> Window:
+    start, end = boxes[:, :2].min(axis=0), (boxes[:, :2] + boxes[:, 2:]).max(axis=0)
+    return Window(*start.tolist(), *(end - start).tolist())
+
+
+@dataclass(frozen=True, eq=False)
+class Mosaic:
+    scenes: tuple[Scene, ...]
+    boxes: NDArray[np.int64]  # each scene's window in `grid`
+    grid: Grid
+
+    @classmethod
+    def of(cls, scenes: Sequence[Scene], offsets: Sequence[tuple[int, int]]) -> "Mosaic":
+        """Join scenes, given where each starts among the pixels of the first."""
+        boxes = np.column_stack([offsets, [scene.grid.shape for scene in scenes]])
+        whole = enclosing(boxes)
+        return cls(tuple(scenes), boxes - (whole.row, whole.col, 0, 0), scenes[0].grid.cropped(*whole))
+
+    def read(self, window: Window, step: int = 1) -> tuple[Raw, Mask]:
+        """Read every `step`th pixel. Where scenes overlap, the first that has data shows."""
+        shape = window.rows // step, window.cols // step
+        raw, valid = np.zeros((*shape, 3), self.scenes[0].dtype), np.zeros(shape, bool)
+        for index in touching(self.boxes, window):
+            box = Window(*self.boxes[index].tolist())
+            part = window.overlap(box)
+            assert part
+            top, left, rows, cols = part.within(window)
+            place = np.s_[top // step : (top + rows) // step, left // step : (left + cols) // step]
+            wanted = ~valid[place]
+            if not wanted.any():
+                continue
+            piece, piece_valid = self.scenes[index].read(part.within(box), (len(wanted), wanted.shape[1]))
+            mark_filler(piece, piece_valid)
+            if piece_valid.shape == shape and piece_valid.all() and wanted.all():
+                return piece, piece_valid
+            fill_gaps(raw[place], valid[place], piece, piece_valid)
+        return raw, valid
+
+
+def fill_gaps(raw: Raw, valid: Mask, piece: Raw, piece_valid: Mask) -> None:
+    wanted = piece_valid & ~valid
+    np.copyto(raw, piece, where=True if wanted.all() else wanted[..., None])
+    valid |= wanted
+
+
+def _lattice_key(grid: Grid) -> Hashable:
+    """Return a key that aligned grids nearly always share, so that few pairs need comparing."""
+    a, _, x, _, e, y = grid.transform[:6]
+    return grid.crs, f"{a:.4g} {e:.4g}", round(x / (a or 1) * 4) % 4, round(y / (e or 1) * 4) % 4
+
+
+def join_scenes(scenes: Sequence[Scene]) -> list[Mosaic]:
+    groups: list[tuple[list[Scene], list[tuple[int, int]]]] = []
+    likely: dict[Hashable, list[int]] = defaultdict(list)
+    for scene in scenes:
+        candidates = likely[_lattice_key(scene.grid)]
+        for index in [0, *candidates[-4:]] if groups else []:
+            members, offsets = groups[index]
+            if offset := offset_on(members[0].grid, scene.grid):
+                members.append(scene)
+                offsets.append(offset)
+                break
+        else:
+            candidates.append(len(groups))
+            groups.append(([scene], [(0, 0)]))
+    return [Mosaic.of(*group) for group in groups]
+
+
+def stack_scenes(scenes: Sequence[Scene]) -> Mosaic:
+    """Lay pictures that have no place one below another."""
+    tops = np.cumsum([0, *(scene.grid.rows for scene in scenes[:-1])])
+    return Mosaic.of(scenes, [(top, 0) for top in tops])

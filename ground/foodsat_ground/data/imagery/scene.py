@@ -1,0 +1,93 @@
+"""One picture: three bands, from one file or from three, with north up."""
+
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import rasterio.windows
+from numpy.typing import NDArray
+from rasterio.io import DatasetReader
+
+from foodsat_ground.data.grid import Grid, Window
+from foodsat_ground.data.raster import naming_faults, open_raster
+
+Raw = NDArray[Any]  # [rows, cols, 3], in the file's own type
+Mask = NDArray[np.bool_]
+
+OPEN_FILES_A_THREAD = 12
+_thread = threading.local()
+
+
+@dataclass(frozen=True)
+class BandFile:
+    path: Path
+    stamp: tuple[int, ...]  # sizes and times of change, so that a rewritten file is a new file
+    indexes: tuple[int, ...]
+    nodata: float | None
+    alpha_index: int | None
+    has_mask: bool
+
+    def dataset(self) -> DatasetReader:
+        """Return this thread's handle, since threads cannot share one and opening is slow."""
+        handles = _thread.__dict__.setdefault("handles", OrderedDict())
+        key = self.path, self.stamp
+        if key not in handles:
+            handles[key] = open_raster(self.path)
+            if len(handles) > OPEN_FILES_A_THREAD:
+                handles.popitem(last=False)[1].close()
+        handles.move_to_end(key)
+        return handles[key]
+
+    def read_into(self, raw: Raw, window: Window) -> Mask | None:
+        """Fill `raw`, thinning the pixels if it is smaller than `window`. Return the file's mask, if any."""
+        dataset, shape = self.dataset(), raw.shape[:2]
+        where = rasterio.windows.Window(window.col, window.row, window.cols, window.rows)
+        with naming_faults(self.path):
+            dataset.read(self.indexes, out=raw.transpose(2, 0, 1), window=where)
+            if self.alpha_index:
+                return dataset.read(self.alpha_index, out_shape=shape, window=where) > 0
+            if self.has_mask:
+                return dataset.read_masks(self.indexes[0], out_shape=shape, window=where) > 0
+        return None
+
+
+@dataclass(frozen=True)
+class Scene:
+    files: tuple[BandFile, ...]
+    grid: Grid
+    dtype: str
+    band_count: int
+    block_shape: tuple[int, int]
+    south_up: bool
+
+    @property
+    def path(self) -> Path:
+        return self.files[0].path
+
+    def read(self, window: Window, shape: tuple[int, int]) -> tuple[Raw, Mask]:
+        """Read a window that lies inside the scene into an array of `shape`."""
+        if self.south_up:
+            window = window._replace(row=self.grid.rows - window.row - window.rows)
+        raw = np.empty((*shape, 3), self.dtype)
+        valid = np.ones(shape, bool)
+        for band, file in enumerate(self.files):
+            mask = file.read_into(raw[..., band : band + len(file.indexes)], window)
+            if mask is not None:
+                valid &= mask
+        self._mark_nodata(raw, valid)
+        return (raw[::-1], valid[::-1]) if self.south_up else (raw, valid)
+
+    def _mark_nodata(self, raw: Raw, valid: Mask) -> None:
+        bands = [raw[..., band] for band in range(3)]
+        nodata = [file.nodata for file in self.files for _ in file.indexes]
+        present = [band != value for band, value in zip(bands, nodata, strict=True) if value is not None]
+        if present and raw.dtype == np.uint8:
+            # In 8 bits, one band at 0 or 255 is only a strong colour.
+            present = [np.logical_or.reduce(present)]
+        if raw.dtype.kind == "f":
+            present += [np.isfinite(band) for band in bands]
+        for mask in present:
+            valid &= mask

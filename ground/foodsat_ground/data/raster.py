@@ -1,0 +1,60 @@
+"""Opening a raster with GDAL, within bounded memory and with faults that name the file."""
+
+import os
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import rasterio
+from rasterio._err import CPLE_BaseError
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+
+from foodsat_ground.data.grid import Grid
+from foodsat_shared import FoodsatError
+
+# GDAL's default is a twentieth of the machine's memory, which a streamed scene fills to no purpose.
+BLOCK_CACHE_BYTES = 128 * 2**20
+MAX_BLOCK_BYTES = 512 * 2**20
+
+if "GDAL_CACHEMAX" not in os.environ:
+    rasterio.env.set_gdal_config("GDAL_CACHEMAX", BLOCK_CACHE_BYTES)
+# Callers look at the grid, and say so themselves.
+warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
+
+
+@contextmanager
+def naming_faults(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (RasterioError, CPLE_BaseError) as error:
+        cause = str(error.__cause__ or error).rstrip(".")
+        raise FoodsatError(
+            f"{path}: it is cut, corrupt or not a raster ({cause}). Check the file, or fetch it again."
+        ) from None
+
+
+def open_raster(path: Path, **options: str) -> DatasetReader:
+    if not path.is_file():
+        raise FoodsatError(f"{path}: there is no such file. Check the path.")
+    with naming_faults(path):
+        dataset = rasterio.open(path.absolute(), **options)
+    if not dataset.count:
+        raise FoodsatError(f"{path}: it has no bands of its own. Save the layer you mean as a GeoTIFF.")
+    rows, cols = dataset.block_shapes[0]
+    if rows * cols * dataset.count * 2 > MAX_BLOCK_BYTES:
+        raise FoodsatError(
+            f"{path}: it is stored in blocks of {rows:,}×{cols:,} pixels, too large to read a piece at a "
+            "time. Tile it: gdal_translate -co TILED=YES."
+        )
+    return dataset
+
+
+def grid_of(dataset: DatasetReader) -> Grid:
+    crs = None
+    placed = dataset.crs and (dataset.crs.is_geographic or dataset.crs.is_projected)
+    if placed and not dataset.transform.is_identity and not dataset.transform.is_degenerate:
+        authority = dataset.crs.to_authority(confidence_threshold=90)
+        crs = ":".join(authority) if authority else dataset.crs.to_wkt()
+    return Grid(dataset.height, dataset.width, dataset.transform, crs)
