@@ -1,0 +1,42 @@
+"""Flying our policy through libfoodsat, on cloud flags or on pixels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from foodsat_ground.settings.campaign import CampaignOptions
+from foodsat_ground.simulate.camera import Camera, Ground
+from foodsat_ground.weather.fields import Seed
+from foodsat_ground.weather.opacity import Opacity, is_cloudy
+from foodsat_onboard import Model, Policy
+from foodsat_onboard.flight import Flight, Levels, Track
+from foodsat_shared.grid import LEVEL_ONE
+
+
+@dataclass(frozen=True)
+class Pixels:
+    model: Model
+    ground: Ground
+
+
+def cloud_levels(opacity: Opacity) -> Levels:
+    return is_cloudy(opacity) * np.uint8(LEVEL_ONE)
+
+
+def fly_pass(
+    policy: Policy, opacity: Opacity, pixels: Pixels | None, options: CampaignOptions, seed: Seed
+) -> tuple[Track, Flight]:
+    """Return the decisions, and the finished flight, which knows what it saw."""
+    flight = policy.start()
+    if pixels is None and not options.lost_frames:
+        return flight.fly(cloud_levels(opacity)), flight
+    arrives = np.random.default_rng((*np.atleast_1d(seed), *b"frames")).random(len(opacity)) >= options.lost_frames
+    camera = Camera(pixels.ground, opacity, options, seed) if pixels else None
+    steps = []
+    for arrived in arrives:
+        if arrived and pixels and camera:
+            flight.look(pixels.model, *camera.frame(*flight.view))
+        elif arrived:
+            flight.observe(cloud_levels(opacity[flight.view]))
+        steps.append(flight.step())
+    return Track(*map(np.array, zip(*steps, strict=True))), flight

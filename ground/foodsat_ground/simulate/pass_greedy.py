@@ -1,0 +1,43 @@
+"""The greedy yardstick: go to the best clear cell within reach, and capture it if it is good enough."""
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+from foodsat_ground.data.grid import Floats
+
+THRESHOLD_STEP = 0.025
+WEIGHTED_THRESHOLDS = 32
+
+
+def thresholds_for(worth: Floats, weighted: bool) -> Floats:
+    """Return the thresholds to try. Weights may span many powers of ten, so there they follow the ranks."""
+    if not weighted or not worth.any():
+        return np.arange(0, worth.max() + 1e-9, THRESHOLD_STEP)
+    shares_above = np.geomspace(1e-4, 1, WEIGHTED_THRESHOLDS)
+    return np.unique(np.quantile(worth[worth > 0], 1 - shares_above))
+
+
+@numba.njit(cache=True, nogil=True)
+def fly_greedy(
+    worth: Floats,
+    clear: NDArray[np.bool_],
+    thresholds: Floats,
+    rules: tuple[int, int, int, int],
+    cols: NDArray[np.intp],
+    captures: NDArray[np.bool_],
+) -> None:
+    """Fly once for each threshold, on worth [row, col, threshold], into `cols` and `captures` [threshold, row]."""
+    budget, slew, min_gap, start_col = rules
+    for flight, threshold in enumerate(thresholds):
+        col, left, free_from = start_col, budget, 0
+        for row in range(len(clear)):
+            best, here = 0.0, col
+            for to in range(max(here - slew, 0), min(here + slew + 1, clear.shape[1]) if left else 0):
+                gain = worth[row, to, flight] * clear[row, to]
+                if gain > best or (gain == best > 0 and abs(to - here) < abs(col - here)):
+                    best, col = gain, to
+            cols[flight, row] = col
+            captures[flight, row] = best > 0 and best >= threshold and row >= free_from
+            if captures[flight, row]:
+                left, free_from = left - 1, row + 1 + min_gap
