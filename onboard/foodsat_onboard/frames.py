@@ -33,7 +33,7 @@ def read_frame(path: Path, bands: int = 3) -> Frame:
         raise FoodsatError(f"{path}: it is cut or corrupt ({error}). Save the frame again.") from None
     if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((bands,), (bands + 1,)):
         raise FoodsatError(
-            f"{path}: it is {pixels.dtype} {list(pixels.shape)}, but a frame is uint8 [height, width, {bands}]."
+            f"{path}: it is {pixels.dtype} {list(pixels.shape)}, not uint8 [height, width, {bands}]."
         )
     if pixels.shape[2] == bands:
         return Frame(np.ascontiguousarray(pixels))

@@ -14,7 +14,8 @@ def describe(facts: Facts) -> Iterator[str]:
         yield from build.describe_stage("simulate", simulation)
     yield ""
     yield facts["caveat"]
-    yield f"To change it, edit {facts['mission_file']} and run: foodsat build {facts['mission_file']} --out bundle"
+    mission = facts["mission_file"]
+    yield f"To change it, edit {mission} and run: foodsat build {mission} --out {facts['bundle']}"
     yield f"Open {facts['report']}"
 
 

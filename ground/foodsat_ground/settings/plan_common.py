@@ -16,4 +16,7 @@ class PlanOptions(Settings):
         pattern=r"^[A-Za-z0-9][A-Za-z0-9_.-]{0,39}$",
         description="The plan's name in the bundle. It replaces an earlier plan of that name.",
     )
+    pixel_a_cell: bool = Field(
+        False, description="Take a pixel of the cloud history for a cell, whatever their sizes on the ground."
+    )
     seed: Seed = 0
