@@ -100,6 +100,10 @@ class Grid:
         height, width = Geod(ellps="WGS84").inv(longitude[:2], latitude[:2], longitude[2:], latitude[2:])[2]
         return float(height), float(width)
 
+    def cell_km(self) -> float | None:
+        """Return the side of a square as large as the middle cell, or None for a grid that has no place."""
+        return float(np.sqrt(np.prod(self.cell_size_m()))) / 1000 if self.crs else None
+
 
 def nearest_turn(longitude: Floats, centre: float) -> Floats:
     """Add or take whole turns, so that each longitude lies within 180° of `centre`."""

@@ -129,8 +129,8 @@ def write_need_map(path: Path, need_map: NeedMap) -> None:
     write_need_pieces(path, need_map.grid, need_map.tags, [(need_map.grid.window, layers)])
 
 
-def read_onto(path: Path, grid: Grid) -> Layer:
-    """Return the mean of a raster's first band in each cell of `grid`, with NaN where it has no data."""
+def read_onto(path: Path, grid: Grid, total: bool = False) -> Layer:
+    """Return the mean or the total of a raster's first band in each cell, with NaN where it has no data."""
     if path.suffix.lower() == ".npy":
         return _cell_for_cell(path, _read_npy(path), grid)
     from rasterio import band
@@ -150,7 +150,7 @@ def read_onto(path: Path, grid: Grid) -> Layer:
             dst_transform=grid.transform,
             dst_crs=grid.crs,
             dst_nodata=np.nan,
-            resampling=Resampling.average,
+            resampling=Resampling.sum if total else Resampling.average,
         )
         return values * np.float32(dataset.scales[0]) + np.float32(dataset.offsets[0])
 

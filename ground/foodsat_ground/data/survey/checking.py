@@ -1,0 +1,122 @@
+"""From a table to sites: finding its columns, and refusing what would be misread."""
+
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foodsat_ground.data.grid import Floats, nearest_turn
+from foodsat_ground.data.survey.columns import NAMES, find_column, need_column, target_names
+from foodsat_ground.data.survey.numbers import Unit, read_amounts, read_degrees, read_shares, refuse_any
+from foodsat_ground.data.survey.sites import Sites, Texts
+from foodsat_ground.data.survey.table import Table
+from foodsat_shared import FoodsatError
+
+LONGEST_TEXT = 200
+
+
+def _places_of_shapes(table: Table, shapes: NDArray[np.object_]) -> tuple[Floats, Floats]:
+    import shapely
+
+    if (lines := shapely.get_dimensions(shapes) == 1).any():
+        raise table.fault(int(lines.argmax()), "it is a line. A site is a point or a polygon.")
+    points = shapely.centroid(shapes)
+    astray = ~shapely.intersects(shapes, points)
+    points[astray] = shapely.point_on_surface(shapes[astray])
+    longitude, latitude = shapely.bounds(points)[:, :2].T
+    return latitude, longitude
+
+
+def _places(table: Table) -> tuple[Floats, Floats]:
+    if table.shapes is not None:
+        return _places_of_shapes(table, table.shapes)
+    mend = "Give each site's place in degrees, under `lat` and `lon`."
+    north, east = (
+        need_column(table.source, table.header, NAMES[axis], mend) for axis in ("latitude", "longitude")
+    )
+    latitude, longitude = read_degrees(table, north, "NS"), read_degrees(table, east, "EW")
+    swapped = not (np.abs(longitude) > 90).any() and not (np.abs(latitude) > 360).any()
+    mend = "Latitude and longitude may be swapped: check the columns." if swapped else "Give degrees."
+    refuse_any(table, north, np.abs(latitude) > 90, f"a latitude lies between −90 and 90. {mend}")
+    refuse_any(table, east, np.abs(longitude) > 360, "a longitude lies between −180 and 180. Give degrees.")
+    return latitude, nearest_turn(longitude, 0)
+
+
+def _texts(table: Table, role: str) -> Texts | None:
+    column = find_column(table.source, table.header, NAMES[role])
+    texts = [] if column is None else table.texts(column)
+    longest = 10 * LONGEST_TEXT if role == "picture" else LONGEST_TEXT
+    if column is not None and (long := np.array([len(text) > longest for text in texts], bool)).any():
+        raise table.fault(
+            int(long.argmax()), f"its {role} is over the limit of {longest} letters. Shorten it."
+        )
+    return np.array(texts) if any(texts) else None
+
+
+def _amounts(table: Table, role: str) -> Floats | None:
+    column = find_column(table.source, table.header, NAMES[role])
+    amounts = None if column is None else read_amounts(table, column)
+    return None if amounts is None or np.isnan(amounts).all() else amounts
+
+
+def _one_spelling(regions: Texts) -> Texts:
+    """Kano and KANO must fall in one fold."""
+    spellings: dict[str, str] = {}
+    return np.array([spellings.setdefault(region.casefold(), region) for region in regions.tolist()])
+
+
+def _repeats(table: Table, sites: Sites, named: bool, usable: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Mark rows that repeat a site, and gather their pictures in its first row."""
+    first_rows: dict[object, int] = {}
+    repeats = np.zeros(len(sites), bool)
+    places = zip(sites.latitude.round(6).tolist(), sites.longitude.round(6).tolist(), strict=True)
+    for index, (name, place) in enumerate(zip(sites.name.tolist(), places, strict=True)):
+        first = first_rows.setdefault((name.casefold() * named, place), index) if usable[index] else index
+        if first == index:
+            continue
+        if sites.value[first] != sites.value[index]:
+            raise table.fault(
+                index,
+                f"the site {name if named else f'at {place[0]}, {place[1]}'} has two values: "
+                f"{sites.value[index]:.4g} here and {sites.value[first]:.4g} in {table.row_word} "
+                f"{table.numbers[first]}. Keep one row for each site.",
+            )
+        repeats[index] = True
+        if sites.picture is not None:
+            sites.picture[first] += ";" + sites.picture[index]
+    return repeats
+
+
+def sites_from(table: Table, target: str, unit: Unit | None) -> Sites:
+    column = need_column(table.source, table.header, target_names(target), "Name the column with --target.")
+    latitude, longitude = _places(table)
+    names, regions, pictures = _texts(table, "name"), _texts(table, "region"), _texts(table, "picture")
+    displacement_m = _amounts(table, "displacement")
+    row_names = np.array([f"{table.row_word} {number}" for number in table.numbers], str)
+    has_areas = table.shapes is not None and any(shape and shape.area for shape in table.shapes)
+    sites = Sites(
+        name=row_names if names is None else np.where(names == "", row_names, names),
+        latitude=latitude,
+        longitude=longitude,
+        value=read_shares(table, column, unit),
+        region=None if regions is None else _one_spelling(regions),
+        children=_amounts(table, "children"),
+        displacement_m=np.zeros(len(latitude)) if displacement_m is None else np.nan_to_num(displacement_m),
+        areas=table.shapes if has_areas else None,
+        picture=None if pictures is None else pictures.astype(object),
+        source=table.source,
+    )
+
+    # Surveys put a site that they could not place at 0, 0.
+    unplaced = np.isnan(latitude + longitude) | ((latitude == 0) & (longitude == 0))
+    empty = ~unplaced & (np.isnan(sites.value) | (sites.children == 0))
+    repeats = _repeats(table, sites, names is not None, ~unplaced & ~empty)
+    kept = ~(unplaced | empty | repeats)
+    if not kept.any():
+        raise FoodsatError(f"{table.source}: no row has both a place and a value of {target}. Fill them in.")
+    gaps = {"region": sites.region == "", "number of children": sites.children != sites.children}
+    for what, gap in gaps.items():
+        if (gap & kept).any():
+            raise table.fault(int((gap & kept).argmax()), f"it has no {what}, though others do. Fill it in.")
+    counts = {"no place": unplaced.sum(), "no value": empty.sum(), "repeated": repeats.sum()}
+    return replace(sites.take(kept), left_out={why: int(count) for why, count in counts.items() if count})

@@ -1,0 +1,148 @@
+"""Tables as people save them: delimited text and spreadsheets, with anything above the header."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+
+from foodsat_ground.data.archives import open_zip
+from foodsat_ground.data.survey.columns import find_columns
+from foodsat_ground.data.survey.table import MAX_COLUMNS, MAX_SITES, Table, cell_text, check_row_count
+from foodsat_ground.data.text import read_text
+from foodsat_shared import FoodsatError
+from foodsat_shared.files import read_bytes
+
+Wanted = Sequence[Sequence[str]]  # for each column that marks the header, the names that it may have
+Rows = Sequence[Sequence[object]]
+
+MAX_TABLE_BYTES = 64 * 2**20
+MAX_UNPACKED_BYTES = 256 * 2**20
+MAX_SHEET_CELLS = 10_000_000
+HEADER_WITHIN_ROWS = 50
+DELIMITERS = ",;\t|"
+
+
+def _header_in(rows: Iterable[Sequence[object]], wanted: Wanted) -> tuple[tuple[int, int], int]:
+    """Return how well the likeliest header matches, and its index."""
+    best = (0, 0), 0
+    for index, row in enumerate(islice(rows, HEADER_WITHIN_ROWS)):
+        titles = [cell_text(cell)[:100] for cell in row[:MAX_COLUMNS]]
+        match = sum(bool(find_columns(titles, names)) for names in wanted), sum(map(bool, titles))
+        if match > best[0]:
+            best = match, index
+        if match[0] == len(wanted):
+            break
+    return best
+
+
+def _table(source: str, rows: Rows, header_index: int) -> Table:
+    header = [cell_text(cell) for cell in rows[header_index]] if rows else []
+    if not any(header):
+        raise FoodsatError(f"{source}: it is empty. Give a table with a header.")
+    if len(header) > MAX_COLUMNS:
+        raise FoodsatError(
+            f"{source}: it has more than {MAX_COLUMNS:,} columns, the limit. Remove unused ones."
+        )
+    kept = [
+        index
+        for index in range(header_index + 1, len(rows))
+        if any(map(cell_text, rows[index])) and rows[index] != rows[header_index]
+    ]
+    return Table(source, header, [rows[index] for index in kept], [index + 1 for index in kept])
+
+
+def _check_widths(table: Table) -> None:
+    """A row of another width has slipped, so its values would be read from the wrong columns."""
+    width = max(index for index, title in enumerate(table.header, 1) if title)
+    full_rows = sum(len(row) >= width for row in table.rows)
+    for index, row in enumerate(table.rows):
+        if any(map(cell_text, row[len(table.header) :])) or (
+            1 < len(row) < width and full_rows and _slipped(row)
+        ):
+            raise table.fault(
+                index,
+                f"it has {len(row)} values under a header of {width}. If a value holds the separator, as a "
+                "decimal comma may, put it in quotes; if one is missing, leave its place empty.",
+            )
+
+
+def _slipped(row: Sequence[object]) -> bool:
+    # A note below the table is short too, but it holds no bare number.
+    return any(re.fullmatch(r"[-+\d.,%]+", cell_text(cell)) for cell in row)
+
+
+def read_text_table(path: Path, wanted: Wanted) -> Table:
+    text = read_text(path, MAX_TABLE_BYTES)
+    # Past these counts, splitting the text would take more memory than any table within the limits.
+    check_row_count(path, max(text.count("\n"), text.count("\r")) // 4)
+    if max(map(text.count, DELIMITERS)) > MAX_SHEET_CELLS:
+        raise FoodsatError(
+            f"{path}: it has more than {MAX_SHEET_CELLS:,} cells, the limit. Remove unused columns."
+        )
+
+    def rows_of(part: str, delimiter: str, strict: bool = False) -> Iterable[list[str]]:
+        return csv.reader(io.StringIO(part, None), delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+    try:
+        headers = {mark: _header_in(rows_of(text[: 2**16], mark), wanted) for mark in DELIMITERS}
+        delimiter = max(headers, key=lambda mark: headers[mark][0])
+        rows = list(rows_of(text, delimiter))
+    except csv.Error as error:
+        raise FoodsatError(
+            f"{path}: it is not a table ({error}). Look for a quote that is not closed."
+        ) from None
+    check_row_count(path, sum(map(any, rows)) - headers[delimiter][1] - 1)
+    table = _table(str(path), rows, headers[delimiter][1])
+    _check_widths(table)
+    for index, row in enumerate(table.rows):
+        if any("\n" in cell and cell.count(delimiter) >= len(table.header) - 1 for cell in map(str, row)):
+            raise table.fault(index, "a quote opens here and swallows the rows below. Close or remove it.")
+    return table
+
+
+def _check_extent(path: Path) -> None:
+    """A sheet is unpacked to its last cell, so one stray value far away could fill the memory."""
+    with open_zip(path, MAX_UNPACKED_BYTES) as archive:
+        for name in archive.namelist():
+            if name.startswith("xl/worksheets/") and name.endswith(".xml"):
+                xml = archive.read(name)
+                check_row_count(path, xml.count(b"</row>") // 4)
+                cells = re.findall(rb"""c [^>]*?r=["']([A-Z]{1,3})(\d{1,9})["'][^>]*(?<!/)>""", xml)
+                last = max((letters for letters, _ in cells), key=lambda text: (len(text), text), default=b"")
+                cols = sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(last)))
+                rows = max((int(row) for _, row in cells), default=0)
+                if rows * cols > MAX_SHEET_CELLS:
+                    raise FoodsatError(
+                        f"{path}: a sheet reaches column {last.decode()} and row {rows:,}, and the limit is "
+                        f"{MAX_SHEET_CELLS:,} cells. Copy the table alone to a new workbook."
+                    )
+
+
+def read_workbook(path: Path, wanted: Wanted) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    content = read_bytes(path, MAX_TABLE_BYTES)
+    if content.startswith(b"PK"):
+        _check_extent(path)
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        sheets = {
+            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=4 * MAX_SITES)
+            for name in book.sheet_names
+        }
+    except CalamineError as error:
+        raise FoodsatError(
+            f"{path}: it is not a readable workbook ({error}). Save it again as .xlsx."
+        ) from None
+    headers = {name: _header_in(rows, wanted) for name, rows in sheets.items()}
+    complete = [name for name, ((matches, _), _) in headers.items() if matches == len(wanted)]
+    if len(complete) > 1:
+        raise FoodsatError(
+            f"{path}: the sheets {' and '.join(complete)} each hold such a table. Keep one of them."
+        )
+    name = max(headers, key=lambda name: headers[name][0])
+    table = _table(f"{path}, sheet {name}", sheets[name], headers[name][1])
+    check_row_count(path, len(table.rows))
+    return table
