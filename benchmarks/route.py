@@ -34,17 +34,17 @@ def need_maps() -> Iterator[tuple[str, Floats]]:
 
 
 def peer_odds(need: Floats, start: Cell, samples: int) -> Floats:
-    """The same loop on dijkstra3d, with the same draws."""
+    """The same loop on dijkstra3d, with the same draws from numpy."""
     valid = ~np.isnan(need)
     cells = np.flatnonzero(valid)
-    mean, batch_size = need[valid].astype(np.float32), max(1, BATCH_CELLS // cells.size)
+    mean, batch_size = need[valid], max(1, BATCH_CELLS // cells.size)
     costs, counts = np.full(need.shape, np.inf, np.float32), np.zeros(need.shape)
     # Its grids are in Fortran's order, so the transpose spares it a copy.
     field, flat = costs.T, costs.ravel()
     where = slice(None) if valid.all() else cells
     for batch, first in enumerate(range(0, samples, batch_size)):
         size = min(batch_size, samples - first)
-        draws = batch_generator(0, batch).standard_normal((size, cells.size), np.float32) * SIGMA + mean
+        draws = batch_generator(0, batch).standard_normal((size, cells.size)) * SIGMA + mean
         highs, lows = draws.max(axis=1, keepdims=True), draws.min(axis=1, keepdims=True)
         for draw, top in zip(0.1 + (highs - draws) / (highs - lows), draws.argmax(axis=1), strict=True):
             flat[where] = draw

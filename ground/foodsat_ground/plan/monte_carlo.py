@@ -5,6 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -13,15 +14,24 @@ from numpy.typing import ArrayLike, NDArray
 from foodsat_ground.plan import terrain
 from foodsat_ground.plan.search import NO_WAY, moves_to, search_workspace, shortfall_price
 from foodsat_ground.plan.terrain import Cell, Floats
-from foodsat_ground.plan.wavefront import UNIT, UNSEEN, WALL, Indices, Ints, Workspace, cheapest_path
+from foodsat_ground.plan.wavefront import (
+    NO_TARGET,
+    UNIT,
+    UNSEEN,
+    WALL,
+    Indices,
+    Ints,
+    Workspace,
+    cheapest_path,
+)
 from foodsat_ground.settings.route import MAX_SAMPLES, Cost
 from foodsat_shared import FoodsatError
 
 # A batch of draws has a seed of its own, so the result does not depend on which thread takes it.
-BATCH_CELLS = 2**16
+BATCH_CELLS = 2**17
 SHARP_FROM = 0.5  # two draws share most of their route
 
-Draws = NDArray[np.float32]
+Draws = NDArray[np.floating]
 # Returns [count, rows, cols] of standard normal values.
 Noise = Callable[[np.random.Generator, int], Draws]
 
@@ -62,24 +72,45 @@ class RouteOdds:
         return [((row, col), float(self.goal[row, col])) for row, col in ranked.tolist()]
 
 
+class _Problem(NamedTuple):
+    """The arrays list the cells with data, and first among them those that may be the goal."""
+
+    places: Indices
+    mean: Floats
+    deviation: Floats
+    candidates: int
+    start: int
+    goal: int  # NO_TARGET for each draw's neediest
+    price: float
+
+
 @njit(cache=True, nogil=True)
-def _count_paths(
-    draws: Draws,
-    highs: Floats,
-    prices: Floats,
-    places: Indices,
-    start: int,
-    goals: Indices,
-    state: Ints,
-    work: Workspace,
-    crossings: Ints,
-) -> None:
-    for draw in range(len(draws)):
-        need, high, price = draws[draw], highs[draw], prices[draw]
+def _standard_normal(rng: np.random.Generator, count: int, cells: int) -> Floats:
+    """The same numbers as numpy's, at three times its speed."""
+    noise = np.empty((count, cells))
+    for draw in noise:
+        for at in range(cells):
+            draw[at] = rng.standard_normal()
+    return noise
+
+
+@njit(cache=True, nogil=True)
+def _count_routes(noise: Floats, problem: _Problem, state: Ints, work: Workspace, counts: Ints) -> None:
+    places, mean, deviation = problem.places, problem.mean, problem.deviation
+    for need in noise:
+        low, high, top = np.inf, -np.inf, 0
+        for at in range(places.size):
+            need[at] = value = mean[at] + deviation[at] * need[at]
+            low = min(low, value)
+            if value > high:
+                high, top = value, at if at < problem.candidates else top
+        price = problem.price / (high - low) if high > low else 0.0
         for at in range(places.size):
             state[places[at]] = np.int64((high - need[at]) * price) + (UNSEEN + UNIT)
-        for cell in cheapest_path(state, start, np.int64(goals[draw]), work):
-            crossings[cell] += 1
+        goal = np.int64(places[top]) if problem.goal == NO_TARGET else problem.goal
+        for cell in cheapest_path(state, problem.start, goal, work):
+            counts[0, cell] += 1
+        counts[1, goal] += 1
 
 
 def batch_generator(seed: int, batch: int) -> np.random.Generator:
@@ -90,8 +121,8 @@ def _checked_sigma(sigma: ArrayLike, need: Floats) -> Floats:
     if np.shape(sigma) not in ((), need.shape):
         raise FoodsatError(f"sigma has the shape {np.shape(sigma)}. Give one number, or a grid like the map.")
     spread = np.broadcast_to(np.asarray(sigma, float), need.shape)
-    if not (np.isnan(need) | ((spread >= 0) & np.isfinite(spread))).all():
-        raise FoodsatError("sigma is negative or not a number where the map has data. Give 0 or more.")
+    if not (np.isnan(need) | ((spread >= 0) & (spread <= terrain.LARGEST))).all():
+        raise FoodsatError("sigma is negative, huge or not a number where the map has data. Give 0 or more.")
     return spread
 
 
@@ -122,12 +153,18 @@ def route_odds(
     if not within_reach[target]:
         raise terrain.unreachable(start, target)
 
-    # Cells with data, and first among them those that may be the goal.
+    cols = grid.shape[1]
     cells = np.concatenate([np.flatnonzero(within_reach), np.flatnonzero(~within_reach & ~np.isnan(grid))])
-    cols, candidates = grid.shape[1], int(within_reach.sum())
-    places = (cells + 2 * (cells // cols) + cols + 3).astype(np.uint32)
-    mean, deviation = grid.ravel()[cells].astype(np.float32), spread.ravel()[cells].astype(np.float32)
-    price, batch_size = shortfall_price(cost, grid.size), max(1, BATCH_CELLS // cells.size)
+    problem = _Problem(
+        places=(cells + 2 * (cells // cols) + terrain.index_of((0, 0), cols)).astype(np.uint32),
+        mean=grid.take(cells),
+        deviation=spread.take(cells),
+        candidates=int(within_reach.sum()),
+        start=terrain.index_of(start, cols),
+        goal=NO_TARGET if goal is None else terrain.index_of(target, cols),
+        price=shortfall_price(cost, grid.size),
+    )
+    batch_size = max(1, BATCH_CELLS // cells.size)
     batches = range(-(-samples // batch_size))
 
     def count(some_batches: range) -> Ints:
@@ -136,20 +173,10 @@ def route_odds(
         for batch in some_batches:
             rng, size = batch_generator(seed, batch), min(batch_size, samples - batch * batch_size)
             if noise is None:
-                draws = rng.standard_normal((size, cells.size), np.float32)
+                errors = _standard_normal(rng, size, cells.size)
             else:
-                draws = noise(rng, size).reshape(size, -1).take(cells, axis=1)
-            draws *= deviation
-            draws += mean
-            highs, lows = draws.max(axis=1).astype(float), draws.min(axis=1)
-            prices = price / np.where(highs > lows, highs - lows, 1)
-            if goal is None:
-                goals = places[draws[:, :candidates].argmax(axis=1)]
-            else:
-                goals = np.full(size, terrain.index_of(target, cols), np.uint32)
-            source = terrain.index_of(start, cols)
-            _count_paths(draws, highs, prices, places, source, goals, state, work, counts[0])
-            np.add.at(counts[1], goals, 1)
+                errors = noise(rng, size).reshape(size, -1).take(cells, axis=1).astype(float)
+            _count_routes(errors, problem, state, work, counts)
         return counts
 
     threads = min(threads or os.cpu_count() or 1, len(batches))

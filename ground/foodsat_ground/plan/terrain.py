@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 # A free cell would let a route wander, so every move costs something.
 MOVE_COST = 0.1
 MAX_CELLS = 4096 * 4096
+LARGEST = 1e30  # beyond this a value can only be a filler, such as the least float
 
 
 def as_need(need: ArrayLike) -> Floats:
@@ -26,7 +27,7 @@ def as_need(need: ArrayLike) -> Floats:
             "Crop it, or map it with larger cells."
         )
     grid = np.array(need, np.float64, order="C")
-    grid[np.isinf(grid) | getattr(need, "mask", False)] = np.nan
+    grid[(np.abs(grid) > LARGEST) | getattr(need, "mask", False)] = np.nan
     if np.isnan(grid).all():
         raise FoodsatError("the need map has no cell with data. Map an area that the imagery covers.")
     return grid
