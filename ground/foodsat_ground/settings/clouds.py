@@ -10,12 +10,6 @@ Coding = Literal["auto", "mask", "qa-pixel", "scl"]
 Axis = Literal["space", "rows", "columns", "dates"]
 
 
-def _not_a_switch(value: Any) -> Any:
-    if isinstance(value, bool):
-        raise ValueError(f"{str(value).lower()} is not a probability. Give a number from 0 to 1.")
-    return value
-
-
 def _three(value: Any) -> Any:
     parts = split_commas(value)
     if not isinstance(parts, list | tuple) or len(parts) != 3:
@@ -23,7 +17,7 @@ def _three(value: Any) -> Any:
     return parts
 
 
-Probability = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_a_switch)]
+Probability = Annotated[float, Field(ge=0, le=1)]
 Chain = Annotated[tuple[Probability, Probability, Probability], BeforeValidator(_three)]
 
 

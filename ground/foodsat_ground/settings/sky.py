@@ -2,10 +2,11 @@
 
 from pydantic import Field
 
-from foodsat_ground.settings.base import InputPath, Settings
+from foodsat_ground.settings.base import InputPath
+from foodsat_ground.settings.clouds import CloudCoding
 
 
-class SkyOptions(Settings):
+class SkyOptions(CloudCoding):
     clouds: InputPath | None = Field(
         None, description="Real clouds (GeoTIFF or .npy) or a weather file, in place of the plan's weather."
     )

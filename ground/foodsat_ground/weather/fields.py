@@ -122,17 +122,19 @@ class RecordedSky(Sky):
     ) -> Iterator[Opacity]:
         rng = np.random.default_rng(seed)
         rows, cols = ((np.arange(cells) * self.pixels_per_cell + 0.5).astype(int) for cells in shape)
-        room = np.subtract(self.scenes[0].shape, (rows[-1], cols[-1]))
-        if room.min() < 1:
+        scenes = [scene for scene in self.scenes if scene.shape[0] > rows[-1] and scene.shape[1] > cols[-1]]
+        if not scenes:
             raise FoodsatError(
                 f"{self.name}: it has {' × '.join(map(str, self.scenes[0].shape))} pixels, but "
                 f"{shape[0]} × {shape[1]} cells need {rows[-1] + 1} × {cols[-1] + 1}. Use a wider cloud "
-                "picture, or fit a weather to this one with `foodsat clouds`."
+                "picture, take --pixel-a-cell, or fit a weather to this one with `foodsat clouds`."
             )
         misses = 0
-        first, (top, left) = rng.integers(len(self.scenes)), rng.integers(room)
+        first, corner = rng.integers(len(scenes)), rng.random(2)
         for day in count():
-            window = self.scenes[(first + day) % len(self.scenes)][top + rows[:, None], left + cols]
+            scene = scenes[(first + day) % len(scenes)]
+            top, left = (corner * np.subtract(scene.shape, (rows[-1], cols[-1]))).astype(int)
+            window = scene[top + rows[:, None], left + cols]
             misses = misses + 1 if np.isnan(window).any() else 0
             if misses == MAX_TRIES:
                 raise FoodsatError(
@@ -142,5 +144,5 @@ class RecordedSky(Sky):
             if not misses:
                 yield window
             # The same scene in the same place would give the same clouds again.
-            if misses or (day + 1) % len(self.scenes) == 0:
-                top, left = rng.integers(room)
+            if misses or (day + 1) % len(scenes) == 0:
+                corner = rng.random(2)

@@ -49,10 +49,10 @@ def hidden_correlation(cover: float, of_bits: ArrayLike) -> Floats:
 
 
 def fit_bells(cover: float, distance_steps: Floats, of_bits: Floats) -> Bells:
-    """Return the bells, an octave apart, whose cloud bits best have these correlations."""
+    """Return the bells, half an octave apart, whose cloud bits best have these correlations."""
     from scipy.optimize import nnls
 
-    lengths = 2.0 ** np.arange(-1, np.log2(distance_steps.max()) + 3)
+    lengths = 2.0 ** np.arange(-1, np.log2(distance_steps.max()) + 3, 0.5)
     # Matching 1 − correlation, relatively, keeps the short distances right, and they set the run lengths.
     wanted = 1 - hidden_correlation(cover, np.clip(of_bits, 0, 1))
     weights = np.where(distance_steps == 1, 30.0, 1.0) / np.maximum(wanted, 1e-9)

@@ -6,7 +6,7 @@ Distances are in steps. A step is a pixel of the history, until `for_cells` make
 import json
 import re
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +20,7 @@ from foodsat_ground.weather.cover_map import CoverMap
 from foodsat_shared.manifest import read_versioned
 
 WEATHER_FORMAT = 1
-MAX_SCALES = 32
+MAX_SCALES = 64
 
 
 class Scale(Settings):
@@ -114,3 +114,15 @@ def read_weather(path: Path) -> Weather:
     fields = read_versioned(path, "weather", WEATHER_FORMAT)
     del fields["kind"], fields["format"]
     return fill(Weather, fields, lambda key: f"{path}, {'.'.join(key)}" if key else str(path))
+
+
+def weather_facts(weather: Weather) -> dict[str, Any]:
+    """Return the weather in brief, for a command's result."""
+    distances = np.geomspace(1, 1e6, 601)
+    faded = distances[np.abs(weather.correlation(distances)) <= 0.5]
+    blocks = weather.cover_map.blocks() if weather.cover_map else np.full(1, np.nan)
+    return weather.model_dump(exclude={"cover_map"}) | {
+        "cover": weather.cover,
+        "half_correlation_steps": float(faded[0]) if len(faded) else None,
+        "cover_by_place": [np.nanmin(blocks), np.nanmax(blocks)] if np.isfinite(blocks).any() else None,
+    }

@@ -7,6 +7,7 @@ Opacity = NDArray[np.float32]
 
 # Just under 64 of 255, so that a cloud picture's brightness can be laid over imagery as it is.
 CLOUDY_OPACITY = 0.25
+CLOUDY_BRIGHTNESS = 64
 SOLID_OPACITY = 0.9  # for sources that say only clear or cloudy
 
 
@@ -23,3 +24,12 @@ def graded(excess: NDArray[np.floating]) -> Opacity:
     # The slope gives the spread of brightness that NASA's Blue Marble clouds have.
     odds_against = np.exp(-1.6 * np.clip(excess, -20, 20), dtype=np.float32)
     return 1 / (1 + odds_against * np.float32(1 / CLOUDY_OPACITY - 1))
+
+
+def of_brightness(values: NDArray, cloudy: NDArray[np.bool_], cloudy_from: float, thickest: float) -> Opacity:
+    """Scale brightness so that its threshold becomes ours. With 64 of 255 that is plain division."""
+    limit = CLOUDY_BRIGHTNESS / 255
+    levels = values.astype(np.float32)
+    above = limit + (levels - cloudy_from) * ((1 - limit) / (thickest - cloudy_from))
+    below = np.minimum(levels * (limit / cloudy_from), 0.999 * CLOUDY_OPACITY)
+    return np.where(cloudy, above, below).astype(np.float32, copy=False)

@@ -1,0 +1,87 @@
+"""`foodsat clouds`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from foodsat_ground.cli.command import PATH, command, out_option
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.settings.clouds import CloudSettings
+
+AXES = {"rows": "along rows", "columns": "down columns", "dates": "from scene to scene"}
+
+
+def _history(history: Facts) -> str:
+    scenes = f"{history['scenes']:,} scene{'s' * (history['scenes'] > 1)}"
+    dates = f" ({' to '.join(dict.fromkeys(history['dates']))})" if history["dates"] else ""
+    return (
+        f"Read {scenes}{dates} as {history['read_as']}: {history['valid_pixels']:,} pixels, "
+        f"leaving out {history['fill_pixels']:,} of fill."
+    )
+
+
+def _persistence(facts: Facts) -> str:
+    used = f"Persistence from day to day: {facts['persistence']:.2f}"
+    if fit := facts.get("persistence_fit"):
+        doubt = "" if fit["low"] else ", which chance could explain"
+        gap = f"{fit['median_gap_days']} day{'s' * (fit['median_gap_days'] > 1)}"
+        return (
+            f"{used}. Scenes {gap} apart (median) give {fit['estimate']:.2f} "
+            f"(95%: {fit['low']:.2f} to {fit['high']:.2f}){doubt}."
+        )
+    if "history" in facts and not facts["persistence"]:
+        return f"{used}, not fitted. That takes five dated days of one place, within four months."
+    return f"{used}."
+
+
+def _match(match: Facts) -> Iterator[str]:
+    yield f"\n{'':30}{'history':>10}{'generated':>11}{'chain alone':>13}"
+    for key in match["history"]:
+        name = f"mean {key[:5]} run, px" if key.endswith("run_px") else key.replace("_", " ")
+        spec = ".1f" if key.endswith("run_px") else ".1%"
+        history, generated, chain = (
+            "–" if row[key] is None else format(row[key], spec) for row in match.values()
+        )
+        yield f"{name:30}{history:>10}{generated:>11}{chain:>13}"
+    yield ""
+
+
+def describe_weather(facts: Facts) -> Iterator[str]:
+    """Put `weather_facts` into words."""
+    step = f"{facts['step_km']:.3g} km" if facts["step_km"] else "one cell"
+    yield (
+        f"Chain: p(cloud) is {facts['cloud_at_start']:.3f} at the start, {facts['cloud_after_clear']:.4f} "
+        f"after clear and {facts['cloud_after_cloud']:.4f} after cloud. A step is {step}."
+    )
+    if "history" in facts and not facts["step_km"] and facts["chain_along"] != "dates":
+        yield "  The history has no place. With --pixel-km, plans scale it to the size of their cells."
+    for axis, (after_clear, after_cloud) in facts.get("chains", {}).items():
+        if axis in AXES and axis != facts["chain_along"]:
+            yield f"  {AXES[axis]}: {after_clear:.4f} and {after_cloud:.4f}"
+    places = (
+        ", and {:.0%} to {:.0%} by place".format(*facts["cover_by_place"]) if facts["cover_by_place"] else ""
+    )
+    yield f"Cover: {facts['cover']:.1%} in the long run{places}."
+    if facts["scales"] and facts["half_correlation_steps"]:
+        yield f"Spatial correlation: it falls to a half in {facts['half_correlation_steps']:,.0f} steps."
+    yield _persistence(facts)
+
+
+def describe(facts: Facts) -> Iterator[str]:
+    if "history" in facts:
+        yield _history(facts["history"])
+    yield from describe_weather(facts)
+    if "match" in facts:
+        yield from _match(facts["match"])
+    yield f"Wrote {facts['out']}."
+
+
+@command(describe, CloudSettings)
+@click.argument("history", nargs=-1, type=PATH)
+@out_option("The weather file")
+def main(history: tuple[Path, ...], out: Path, settings: CloudSettings) -> Facts:
+    """HISTORY is files or folders of cloud masks, brightness or probability: GeoTIFF, JPEG 2000 or .npy."""
+    from foodsat_ground.pipeline.clouds import fit_clouds
+
+    return fit_clouds(list(history), out, settings)
