@@ -85,13 +85,11 @@ class _Problem(NamedTuple):
 
 
 @njit(cache=True, nogil=True)
-def _standard_normal(rng: np.random.Generator, count: int, cells: int) -> Floats:
+def _fill_standard_normal(rng: np.random.Generator, noise: Floats) -> None:
     """The same numbers as numpy's, at three times its speed."""
-    noise = np.empty((count, cells))
     for draw in noise:
-        for at in range(cells):
+        for at in range(draw.size):
             draw[at] = rng.standard_normal()
-    return noise
 
 
 @njit(cache=True, nogil=True)
@@ -170,13 +168,14 @@ def route_odds(
     def count(some_batches: range) -> Ints:
         work = search_workspace(grid.shape, cost, neighbours)
         state, counts = np.full(work.order.size, WALL), np.zeros((2, work.order.size), np.int64)
+        errors = np.empty((batch_size, cells.size))
         for batch in some_batches:
             rng, size = batch_generator(seed, batch), min(batch_size, samples - batch * batch_size)
             if noise is None:
-                errors = _standard_normal(rng, size, cells.size)
+                _fill_standard_normal(rng, errors[:size])
             else:
-                errors = noise(rng, size).reshape(size, -1).take(cells, axis=1).astype(float)
-            _count_routes(errors, problem, state, work, counts)
+                errors[:size] = noise(rng, size).reshape(size, -1).take(cells, axis=1)
+            _count_routes(errors[:size], problem, state, work, counts)
         return counts
 
     threads = min(threads or os.cpu_count() or 1, len(batches))
