@@ -31,7 +31,7 @@ class Centres(NamedTuple):
 
 @dataclass(frozen=True)
 class Swath:
-    """Columns run from the left of the track to its right, and the middle one lies straight down."""
+    """The ground as seen from above, with the satellite flying down the rows over the middle column."""
 
     satellite: str
     clock: Clock
@@ -45,7 +45,8 @@ class Swath:
 
     @property
     def offsets_km(self) -> Floats:
-        return (np.arange(self.cols) - self.cols // 2) * self.cell_km
+        """How far each column lies to the right of the track."""
+        return (self.cols // 2 - np.arange(self.cols)) * self.cell_km
 
     def cropped(self, first: int, end: int) -> "Swath":
         start_unix_ms, step_us, _ = self.clock
@@ -90,7 +91,7 @@ def largest_turn_deg(roll_deg: Floats, columns: int) -> float:
     """Return the largest change of roll in a step that moves so many columns."""
     before, after = roll_deg[:-1], roll_deg[1:]
     turns = after[:, columns:] - before[:, :-columns], before[:, columns:] - after[:, :-columns]
-    return float(np.max(turns, initial=0))
+    return float(np.abs(turns).max(initial=0))
 
 
 def columns_within(roll_deg: Floats, turn_deg: float) -> int:

@@ -54,7 +54,7 @@ class MapArea:
 
     def uncaptured(self, captures: Captures, keys: Keys) -> Floats:
         """Return the chance that each patch has not been captured clear."""
-        rows, cols = np.floor(self.grid.locate(*captures.places.T)) if self.grid.crs else captures.cells.T
+        rows, cols = np.floor(self.grid.locate(*captures.where.T)) if self.grid.crs else captures.where.T
         inside = (rows >= 0) & (rows < self.grid.rows) & (cols >= 0) & (cols < self.grid.cols)
         left = np.ones(self.grid.shape, np.float32)
         np.minimum.at(left, (rows[inside].astype(int), cols[inside].astype(int)), captures.cloud[inside])
@@ -135,7 +135,7 @@ class OrbitArea:
 
         # A log does not say how a footprint was turned, so it counts as a disc of the same area.
         patches = KDTree(earth_fixed_km(*self.places(keys.ravel())), balanced_tree=False)
-        covered = patches.query_ball_point(earth_fixed_km(*captures.places.T), self.cell_km / np.pi**0.5)
+        covered = patches.query_ball_point(earth_fixed_km(*captures.where.T), self.cell_km / np.pi**0.5)
         left = np.ones(keys.size)
         for inside, cloud in zip(covered, captures.cloud, strict=True):
             left[inside] = np.minimum(left[inside], cloud)

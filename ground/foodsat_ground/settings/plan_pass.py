@@ -5,7 +5,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from foodsat_ground.settings.base import InputPath, split_commas
+from foodsat_ground.settings.base import InputPath, InputPaths, as_list, split_commas
 from foodsat_ground.settings.plan_common import PlanOptions
 
 MAX_BUDGET = 1000
@@ -24,12 +24,8 @@ ORBIT_ONLY = (
 FROM_THE_ORBIT = {"slew": "--slew-deg-s", "min_gap": "--settle-s"}
 
 
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
 def _names(value: Any) -> Any:
-    return [str(name) for item in _as_list(value) for name in _as_list(split_commas(item))]
+    return [str(name) for item in as_list(value) for name in as_list(split_commas(item))]
 
 
 def _moment(value: Any) -> Any:
@@ -45,7 +41,6 @@ def _in_utc(moment: datetime) -> datetime:
     return moment.astimezone(timezone.utc) if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
 
 
-Paths = Annotated[list[InputPath], BeforeValidator(_as_list)]
 Moment = Annotated[datetime, BeforeValidator(_moment), AfterValidator(_in_utc)]
 
 
@@ -56,8 +51,8 @@ class PassOptions(PlanOptions):
     weight: InputPath | None = Field(
         None, description="Pass: a raster, such as population, by which need is multiplied."
     )
-    captured: Paths = Field([], description="Pass: a flight log, whose clear captures lose their value.")
-    forecast: Paths = Field(
+    captured: InputPaths = Field([], description="Pass: a flight log, whose clear captures lose their value.")
+    forecast: InputPaths = Field(
         [], description="Pass: a raster of p(cloud). With --tle, give one for each day from the first."
     )
     blend: float = Field(0.0, ge=0, le=1, description="Pass: how far need seen on board replaces the map's.")

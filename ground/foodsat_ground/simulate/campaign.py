@@ -36,6 +36,7 @@ class Flown:
     flight: Flight  # ours
     cols: NDArray[np.intp]  # [policy, row]
     captures: Flags
+    gains: Floats
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,10 @@ class Run:
             worth = np.broadcast_to(stage.worth[..., None], (*clear.shape, self.policies))
             true_worth, unseeing = stage.true_worth, stage.first_unseeing_tracks
         else:
-            worth, true_worth = ledger.worth_left(stage.cells), ledger.true_worth_left(stage.cells, CLAIRVOYANT)
+            worth, true_worth = (
+                ledger.worth_left(stage.cells),
+                ledger.true_worth_left(stage.cells, CLAIRVOYANT),
+            )
             worth.flags.writeable = False  # as above, so that numba compiles greedy once
             unseeing = [stage.unseeing_track(worth[..., each], each == BLIND) for each in (STRAIGHT, BLIND)]
             if not np.allclose(worth[..., OURS], stage.worth, atol=0):
@@ -92,11 +96,12 @@ class Run:
         thresholds, rules = self.campaign.thresholds, astuple(stage.rules)
         fly_greedy(worth[..., GREEDY:], clear, thresholds, rules, cols[GREEDY:], captures[GREEDY:])
 
-        self.scores.append(ledger.settle(stage.cells, stage.districts, clear, cols, captures))
+        scores, gains = ledger.settle(stage.cells, stage.districts, clear, cols, captures)
+        self.scores.append(scores)
         self.cover.append(np.count_nonzero(stage.has_data & ~clear) / np.count_nonzero(stage.has_data))
         if self.bound:
             self.bound.add(int(band_of(self.cover[-1])), stage.cells, stage.capped_worths, clear, stage.rules)
-        return Flown(opacity, worth[..., OURS].copy(), flight, cols, captures)
+        return Flown(opacity, worth[..., OURS].copy(), flight, cols, captures, gains)
 
     def tally(self) -> tuple[list[float], list[Floats], Floats, Floats]:
         bounds = self.bound.totals() if self.bound else np.zeros(BANDS + 1)

@@ -71,8 +71,8 @@ def _settle(
     worth: Floats,
     fresh: NDArray[np.uint8],
     reached: Flags,
-) -> Floats:
-    scores = np.zeros((len(cols), 3))
+) -> tuple[Floats, Floats]:
+    scores, gains = np.zeros((len(cols), 3)), np.zeros(cols.shape)
     for policy in range(len(cols)):
         for row in np.flatnonzero(captures[policy]):
             col = cols[policy, row]
@@ -81,12 +81,13 @@ def _settle(
                 scores[policy, LOST] += 1
                 continue
             for patch in patches[row, col]:
-                scores[policy, NEED] += worth[patch] * fresh[patch, policy] / patches.shape[2]
+                gains[policy, row] += worth[patch] * fresh[patch, policy] / patches.shape[2]
+            scores[policy, NEED] += gains[policy, row]
             for patch in patches[row, col]:
                 fresh[patch, policy] = 0
             if districts[row, col] >= 0:
                 reached[policy, districts[row, col]] = True
-    return scores
+    return scores, gains
 
 
 class Ledger:
@@ -105,7 +106,9 @@ class Ledger:
 
     def settle(
         self, cells: Indices, districts: Indices, clear: Flags, cols: NDArray[np.intp], captures: Flags
-    ) -> Floats:
-        """Enter flights [policy, row], and return their scores. What is captured clear loses its worth."""
+    ) -> tuple[Floats, Floats]:
+        """Enter flights [policy, row]. Return their scores, and what each step gained."""
         self.is_empty = False
-        return _settle(cells, districts, clear, cols, captures, self.patches.true_worth, self.fresh, self.reached)
+        return _settle(
+            cells, districts, clear, cols, captures, self.patches.true_worth, self.fresh, self.reached
+        )

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from foodsat_ground.data.districts import Districts
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.need_map import Layer
 from foodsat_ground.plan.pass_area import PATCHES_A_SIDE
 from foodsat_ground.plan.pass_problem import PassRules
 from foodsat_ground.plan.pass_tasking import PreparedPass, Tasking
@@ -24,19 +24,12 @@ from foodsat_onboard.flight import Track
 
 
 @dataclass(frozen=True)
-class Districts:
-    layer: Layer  # each pooled cell's district, counted from 0; NaN for none
-    count: int
-    kind: str  # what a report calls them
-
-
-@dataclass(frozen=True)
 class Campaign:
     tasking: Tasking
     policies: dict[str, Policy]  # the bundle's
     patches: Patches
     sky: CampaignSky
-    districts: Districts
+    districts: Districts  # on the pooled grid
     options: CampaignOptions
     # Reads what the camera would see of a real pass's cells, or with no places of the map's.
     pixels_under: Callable[[Places | None], Pixels] | None = None

@@ -1,0 +1,47 @@
+"""What `plan` and `simulate` say about passes."""
+
+from collections.abc import Iterator
+
+from foodsat_ground.pipeline import Facts
+
+LISTED_PASSES = 12
+HEADS = {"straight_down": "straight down", "blind": "sees no clouds", "greedy": "greedy", "ours": "ours"}
+
+
+def _limits(each: Facts) -> str:
+    gap = f", {each['min_gap']} rows between them" if each["min_gap"] else ""
+    return f"{each['rows']}×{each['cols']} cells, slew {each['slew']}, {each['budget']} captures{gap}"
+
+
+def describe_plan(facts: Facts) -> Iterator[str]:
+    passes = facts["passes"]
+    if "satellite" in passes[0]:
+        satellites = len({each["satellite"] for each in passes})
+        yield f"Daylight passes: {len(passes)}, by {satellites} satellite(s), in cells of {facts['cell_km']:.3g} km."
+        for each in passes[:LISTED_PASSES]:
+            yield f"  {each['start_utc'][:19]}Z  {each['satellite']}: {_limits(each)}"
+        if len(passes) > LISTED_PASSES:
+            yield f"  and {len(passes) - LISTED_PASSES} more, until {passes[-1]['end_utc'][:19]}Z; --json lists all."
+    else:
+        yield f"A pass down the map: {_limits(passes[0])}, {facts['look_ahead']} rows in view."
+    if facts["earlier_captures"]:
+        yield f"{facts['earlier_captures']:,} earlier clear captures lower the value of their ground."
+    if facts["share_without_weight"]:
+        yield f"The weights have no data in {facts['share_without_weight']:.1%} of the map, which counts as empty."
+
+
+def _figure(interval: Facts, spec: str) -> str:
+    return "–" if interval["value"] is None else format(interval["value"], spec)
+
+
+def describe_simulation(facts: Facts) -> Iterator[str]:
+    passes = "one pass" if facts["passes"] == 1 else f"{facts['passes']:,} passes"
+    yield f"Flew {passes} in each of {facts['runs']:,} runs, on {facts['sees']}. {facts['clouds']}"
+    yield f"Captured {facts['graded_on']}, as a share of the clairvoyant bound:"
+    yield f"  {'cover':<9}{'passes':>8}" + "".join(f"{head:>16}" for head in HEADS.values())
+    for band in [*facts["bands"], facts["overall"]]:
+        cover = (
+            "all" if band is facts["overall"] else f"{100 * band['cover_from']:.0f}–{band['cover_to']:.0%}"
+        )
+        shares = (_figure(band["policies"][name]["share_of_bound"], ".1%") for name in HEADS)
+        yield f"  {cover:<9}{band['passes']:>8,}" + "".join(f"{share:>16}" for share in shares)

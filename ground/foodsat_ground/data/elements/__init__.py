@@ -1,0 +1,1 @@
+"""Satellites' orbital elements, from TLE and OMM files."""

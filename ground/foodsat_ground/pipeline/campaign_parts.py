@@ -1,0 +1,77 @@
+"""A bundle's passes, opened as a campaign."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from foodsat_ground.data.districts import block_districts, read_districts
+from foodsat_ground.data.grid import Grid
+from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.need_map import Layer, read_onto
+from foodsat_ground.pipeline.simulate_parts import OpenPlan
+from foodsat_ground.plan.pass_store import tasking_file, tasking_from
+from foodsat_ground.settings.campaign import CampaignOptions
+from foodsat_ground.simulate.campaign_ledger import patches_of
+from foodsat_ground.simulate.campaign_setup import Campaign
+from foodsat_ground.simulate.campaign_sky import campaign_sky
+from foodsat_ground.simulate.pass_flight import Pixels
+from foodsat_ground.weather.fields import Places
+from foodsat_ground.weather.sources import open_sky
+from foodsat_onboard import Model
+from foodsat_shared import FoodsatError
+
+
+@dataclass(frozen=True)
+class ImageryUnder:
+    """Reads the ground of each pass when its turn comes, on whichever machine flies it."""
+
+    imagery: Path
+    model: Model
+    like: PixelSpec
+    map_grid: Grid
+    cell_px: int
+
+    def __call__(self, track_places: Places | None) -> Pixels:
+        from foodsat_ground.data.imagery import open_imagery
+        from foodsat_ground.simulate.camera import ground_on_grid, ground_under
+
+        if track_places is None:
+            return Pixels(self.model, ground_on_grid(self.imagery, self.map_grid, self.cell_px, self.like))
+        imagery = open_imagery(self.imagery, like=self.like)
+        return Pixels(self.model, ground_under(imagery, *track_places, self.cell_px))
+
+
+def open_campaign(opened: OpenPlan, settings: CampaignOptions) -> Campaign:
+    path, grid = opened.bundle / tasking_file(opened.name), opened.need_map.grid
+    tasking = tasking_from(path.read_bytes(), grid, str(path))
+    area, has_data = tasking.terrain.area, ~np.isnan(tasking.terrain.need)
+    truth = area.pooled(_read_truth(settings.truth, opened.need_map.need, grid)) if settings.truth else None
+    sky = open_sky(settings, tasking.weather, tasking.options.weather_cell_km)
+    if settings.districts:
+        districts = read_districts(settings.districts, area.pooled_grid, has_data)
+    else:
+        districts = block_districts(area.pooled_grid, has_data)
+    pixels_under = None
+    if settings.imagery and opened.model and opened.spec:
+        cell_px = tasking.options.tiles_per_cell * opened.model.tile_px
+        pixels_under = ImageryUnder(
+            settings.imagery.absolute(), opened.model, opened.spec.pixels, grid, cell_px
+        )
+    patches = patches_of(tasking, truth)
+    return Campaign(
+        tasking, opened.policies, patches, campaign_sky(sky, tasking), districts, settings, pixels_under
+    )
+
+
+def _read_truth(path: Path, need: Layer, grid: Grid) -> Layer:
+    truth = read_onto(path, grid)
+    known = truth[~np.isnan(need) & ~np.isnan(truth)]
+    if not len(known):
+        raise FoodsatError(f"{path}: it has no data where the need map has. Give true need for that area.")
+    if known.min() < 0 or known.max() > 1 + 1e-6:
+        raise FoodsatError(
+            f"{path}: its values run from {known.min():g} to {known.max():g}, but need is a share from 0 to 1. "
+            "Divide percentages by 100."
+        )
+    return truth

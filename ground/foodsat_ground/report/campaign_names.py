@@ -1,0 +1,23 @@
+"""What a campaign's report calls its policies and bands, and how it colours them."""
+
+from foodsat_ground.report import style
+from foodsat_ground.simulate.campaign_results import BandResult
+
+OURS, BOUND = "foodsat", "clairvoyant bound"
+COLOURS = {
+    "straight_down": style.PURPLE,
+    "blind": style.ORANGE,
+    "greedy": style.GREEN,
+    "ours": style.BLUE,
+    "clairvoyant": style.MUTED,
+}
+
+
+def titles_of(passes: int) -> dict[str, str]:
+    """Return each policy's title, from the simplest to the best."""
+    clairvoyant = BOUND if passes == 1 else "clairvoyant, pass by pass"
+    return dict(zip(COLOURS, ["straight down", "sees no clouds", "greedy", OURS, clairvoyant], strict=True))
+
+
+def cover_text(band: BandResult) -> str:
+    return f"{100 * band.cover_from:.0f}–{band.cover_to:.0%}"

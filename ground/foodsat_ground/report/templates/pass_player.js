@@ -1,0 +1,104 @@
+const part = name => document.getElementById(`player-${name}`);
+const canvas = part("canvas"), pen = canvas.getContext("2d"), slider = part("step");
+
+// A long pass is turned to fly from left to right, so that it fits the page.
+const turned = pass.rows > 1.3 * pass.cols;
+const [across, down] = turned ? [pass.rows, pass.cols] : [pass.cols, pass.rows];
+const cellPx = Math.min(1080 / across, 560 / down), sharpness = 2;
+canvas.width = across * cellPx * sharpness;
+canvas.height = down * cellPx * sharpness;
+canvas.style.width = `${across * cellPx}px`;
+
+const picture = source => Object.assign(new Image(), {onload: draw, src: source});
+const worth = picture(pass.worth), clouds = picture(pass.clouds);
+for (const flight of pass.flights) part("policy").add(new Option(flight.title, "", flight.ours, flight.ours));
+
+function stroke(colour, widthPx) {
+  pen.strokeStyle = colour;
+  pen.lineWidth = widthPx / cellPx;
+  pen.stroke();
+}
+
+function drawGround(flight, step) {
+  pen.imageSmoothingEnabled = false;
+  pen.drawImage(worth, 0, 0);
+  const seen = flight.rowsSeen ? Math.min(step + flight.rowsSeen, pass.rows) : 0;
+  const shown = part("reveal").checked ? pass.rows : Math.max(seen, step);
+  if (shown) pen.drawImage(clouds, 0, 0, pass.cols, shown, 0, 0, pass.cols, shown);
+  if (seen > step) {
+    pen.beginPath();
+    pen.rect(0, step, pass.cols, seen - step);
+    stroke("#0072b2", 2.5);
+  }
+}
+
+function drawFlight(flight, step) {
+  pen.beginPath();
+  pen.moveTo(pass.startCol + 0.5, -0.5);
+  flight.cols.slice(0, step).forEach((col, row) => pen.lineTo(col + 0.5, row + 0.5));
+  pen.lineJoin = "round";
+  stroke("white", 3.5);
+  stroke("#1c2430", 1.5);
+  const here = step ? flight.cols[step - 1] : pass.startCol, radius = Math.max(0.38, 4.5 / cellPx);
+  pen.beginPath();
+  pen.rect(here - pass.slew, step, 2 * pass.slew + 1, 1);
+  stroke("#1c2430", 1.5);
+  for (let row = 0; row < step; row++) {
+    if (!flight.captures[row]) continue;
+    const x = flight.cols[row] + 0.5, y = row + 0.5;
+    pen.beginPath();
+    if (flight.cloudy[row]) {
+      for (const side of [-radius, radius]) {
+        pen.moveTo(x - radius, y - side);
+        pen.lineTo(x + radius, y + side);
+      }
+      stroke("#d55e00", 3);
+    } else {
+      pen.arc(x, y, radius, 0, 2 * Math.PI);
+      pen.fillStyle = "white";
+      pen.fill();
+      stroke("#1c2430", 2);
+    }
+  }
+}
+
+function describe(flight, step) {
+  const sum = values => values.slice(0, step).reduce((total, value) => total + value, 0);
+  const lost = sum(flight.captures.map((capture, row) => capture * flight.cloudy[row]));
+  const clock = pass.stepS ? `, ${(Math.max(step - 1, 0) * pass.stepS).toFixed(1)} s` : "";
+  const need = sum(flight.gains).toLocaleString("en", {maximumSignificantDigits: 4});
+  return `Step ${step} of ${pass.rows}${clock}. Captures: ${sum(flight.captures)} of ${pass.budget}, ` +
+    `${lost} lost to cloud. Need captured: ${need}.`;
+}
+
+function draw() {
+  const flight = pass.flights[part("policy").selectedIndex], step = slider.valueAsNumber, scale = cellPx * sharpness;
+  if (turned) pen.setTransform(0, -scale, scale, 0, 0, canvas.height);
+  else pen.setTransform(scale, 0, 0, scale, 0, 0);
+  drawGround(flight, step);
+  drawFlight(flight, step);
+  part("status").textContent = describe(flight, step);
+}
+
+let timer = 0;
+function pause() {
+  clearInterval(timer);
+  timer = 0;
+  part("play").textContent = "Play";
+}
+
+function advance(steps) {
+  slider.valueAsNumber += steps;
+  if (slider.valueAsNumber === pass.rows) pause();
+  draw();
+}
+
+part("play").onclick = () => {
+  if (timer) return pause();
+  if (slider.valueAsNumber === pass.rows) slider.value = 0;
+  part("play").textContent = "Pause";
+  timer = setInterval(advance, Math.min(Math.max(12000 / pass.rows, 20), 350), 1);
+};
+part("back").onclick = () => { pause(); advance(-1); };
+part("next").onclick = () => { pause(); advance(1); };
+slider.oninput = part("policy").onchange = part("reveal").onchange = draw;
