@@ -47,3 +47,11 @@ def foodsat():
 @pytest.fixture(scope="session")
 def onboard():
     return Command("foodsat_onboard")
+
+
+@pytest.fixture(scope="session")
+def small_bundle(tmp_path_factory):
+    """Shared by many tests: copy it before changing it."""
+    from tests.policies import write_bundle
+
+    return write_bundle(tmp_path_factory.mktemp("small"))

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from foodsat_onboard.native import check, ffi, lib, pointer_to
 from foodsat_shared import FoodsatError
+from foodsat_shared.grid import TILE_PX
 
 if TYPE_CHECKING:
     from foodsat_onboard.model import Model
@@ -139,7 +140,7 @@ class Flight:
             if (size[0] // per_cell, size[1] // per_cell) == (len(rows), len(cols)):
                 return rows.start, cols.start, len(rows), len(cols)
             wanted.append(f"{name} ({len(rows) * per_cell}×{len(cols) * per_cell})")
-        smaller = ", smaller than a cell's tiles" if min(size) < per_cell else ""
+        smaller = ", smaller than a tile" if unit == "pixels" and min(size) < TILE_PX else ""
         raise FoodsatError(
             f"frame: it has {size[0]}×{size[1]} {unit}{smaller}. It must cover {' or '.join(wanted)}, "
             "aligned to the policy's grid."

@@ -17,6 +17,11 @@ MAIN_POLICY = "main"
 
 BUNDLE_FORMAT = 1
 MAX_JSON_BYTES = 64 * 2**20
+ENTRY_FIELDS: dict[str, dict[str, type]] = {
+    "files": {"sha256": str},
+    "policies": {"plan": str, "id": int},
+    "plans": {"mission": str, "settings": dict, "facts": dict, "files": list},
+}
 
 
 def policy_file(name: str) -> str:
@@ -45,6 +50,23 @@ def read_manifest(bundle: Path) -> dict[str, Any]:
             f"{bundle}: it has no {MANIFEST}, so it is not a bundle. Make one with `foodsat build`."
         )
     manifest = read_versioned(bundle / MANIFEST, "bundle", BUNDLE_FORMAT)
-    if not all(isinstance(manifest.get(section), dict) for section in ("files", "policies")):
-        raise FoodsatError(f'{bundle / MANIFEST}: it lacks "files" or "policies". Build the bundle again.')
+    if not _is_sound(manifest):
+        raise FoodsatError(
+            f"{bundle / MANIFEST}: its lists of files and plans are damaged. Build the bundle again."
+        )
     return manifest
+
+
+def _is_sound(manifest: dict[str, Any]) -> bool:
+    sections = {"plans": {}} | manifest
+    for section, fields in ENTRY_FIELDS.items():
+        entries = sections.get(section)
+        if not isinstance(entries, dict) or not all(_has(entry, fields) for entry in entries.values()):
+            return False
+    names = [*manifest["files"], *map(policy_file, manifest["policies"])]
+    stays_inside = not any(Path(name).is_absolute() or ".." in Path(name).parts for name in names)
+    return stays_inside and ("model" not in manifest or _has(manifest["model"], {"id": int, "spec": dict}))
+
+
+def _has(entry: Any, fields: dict[str, type]) -> bool:
+    return isinstance(entry, dict) and all(isinstance(entry.get(name), kind) for name, kind in fields.items())

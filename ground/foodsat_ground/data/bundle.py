@@ -59,7 +59,7 @@ def verified_manifest(bundle: Path) -> dict[str, Any]:
         path = bundle / name
         if not path.is_file():
             raise FoodsatError(f"{path}: the manifest lists it, but it is missing. Build the bundle again.")
-        if not isinstance(entry, dict) or sha256_of(path) != entry.get("sha256"):
+        if sha256_of(path) != entry["sha256"]:
             raise FoodsatError(
                 f"{path}: it is cut, corrupt or from another bundle: its SHA-256 is not the manifest's. "
                 "Copy or build the bundle again."

@@ -1,0 +1,35 @@
+"""Writes valid files for the fuzzer to start from: `python -m tests.cext.fuzz_seeds FOLDER`."""
+
+import sys
+from pathlib import Path
+
+from affine import Affine
+
+from foodsat_ground.data.grid import Grid
+from foodsat_ground.data.model_spec import ModelSpec, OutputSpec
+from foodsat_ground.export.pack import pack
+from tests.networks import Network
+from tests.policies import MISSIONS, policy_file
+
+
+def seeds():
+    for mission in MISSIONS:
+        for seed, shape in enumerate([(1, 1), (1, 5), (4, 3), (5, 6), (7, 2)]):
+            place_of = Grid(*shape, Affine.scale(0.1, -0.1), "EPSG:4326").places if seed % 2 else None
+            yield policy_file(mission, shape, look_ahead=seed, seed=seed, place_of=place_of, step_us=seed)
+    for network in (
+        Network(4).conv(3).pool().flatten().dense(2),
+        Network(5, bands=1, zero=3).conv(5, (2, 1), (2, 2), same=False).conv(2, zero=9).pool(same=True),
+        Network(2, bands=6).flatten().dense(9).dense(3, "NONE"),
+    ):
+        tile_px = network.tensors[0].shape[1]
+        yield pack(
+            network.tflite(), ModelSpec(tile_px=tile_px, outputs=OutputSpec(need_index=0, cloud_index=1))
+        )
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[1])
+    folder.mkdir(parents=True, exist_ok=True)
+    for number, content in enumerate(seeds()):
+        (folder / f"seed-{number}").write_bytes(content)

@@ -1,0 +1,119 @@
+"""libfoodsat as flight software gets it: built by CMake, installed, linked, and flown with no Python."""
+
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from foodsat_onboard import Model, Policy
+from foodsat_onboard.fly_process import FlyProcess
+from foodsat_onboard.frames import ppm_bytes
+from foodsat_shared import FoodsatError
+from tests.networks import brightness_model, noise_frame
+from tests.policies import cloud_levels, clouded_frame, policy_file, steps_of
+
+ROOT = Path(__file__).parents[2]
+SHAPE = (9, 8)
+
+
+def run(*words, **options):
+    done = subprocess.run(list(map(str, words)), capture_output=True, text=True, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def cmake_build(source, build, *flags):
+    run("cmake", "-S", source, "-B", build, *flags)
+    run("cmake", "--build", build, "--parallel", 2)
+
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    build, prefix = tmp_path_factory.mktemp("build"), tmp_path_factory.mktemp("prefix")
+    cmake_build(ROOT, build, "-DFOODSAT_WERROR=ON", "-DCMAKE_INSTALL_LIBDIR=lib")
+    run("cmake", "--install", build, "--prefix", prefix)
+    return prefix
+
+
+@pytest.fixture
+def guide(tmp_path):
+    """The integration guide's program and CMake file, as it prints them."""
+    page = (ROOT / "docs/flight-library.md").read_text(encoding="utf-8")
+    for language, name in (("c", "main.c"), ("cmake", "CMakeLists.txt")):
+        (tmp_path / name).write_text(re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1])
+    return tmp_path
+
+
+def flight_of(program, bundle, **options):
+    printed = run(program, bundle / "model.bin", bundle / "policies/main.bin", **options)
+    return [tuple(map(int, line.split())) for line in printed.splitlines()]
+
+
+def clear_flight(bundle):
+    return list(zip(*Policy(bundle / "policies/main.bin").fly(cloud_levels(SHAPE) * 0), strict=True))
+
+
+def test_the_guides_program_builds_with_find_package(prefix, guide, small_bundle):
+    cmake_build(guide, guide / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
+    assert flight_of(guide / "build/payload", small_bundle) == clear_flight(small_bundle)
+
+
+def test_the_guides_program_links_the_shared_library_with_pkg_config(prefix, guide, small_bundle):
+    environment = os.environ | {
+        "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
+        "LD_LIBRARY_PATH": f"{prefix}/lib",
+    }
+    flags = run("pkg-config", "--cflags", "--libs", "foodsat", env=environment).split()
+    run("cc", "-std=c99", "-Wall", "-Werror", guide / "main.c", *flags, "-o", guide / "payload")
+    assert flight_of(guide / "payload", small_bundle, env=environment) == clear_flight(small_bundle)
+
+
+def test_the_library_has_no_global_state_and_needs_only_memcpy_and_its_kin(prefix):
+    symbols = [
+        line.split()[-2:] for line in run("nm", prefix / "lib/libfoodsat.a").splitlines() if " " in line
+    ]
+    outside = {name for kind, name in symbols if kind == "U" and not name.startswith(("fs_", "_"))}
+    assert outside <= {"memcpy", "memset", "memcmp", "memmove", "getauxval"}
+    sections = re.findall(
+        r"^\.(?:data|bss|tbss|tdata)\s+(\d+)", run("size", "-A", prefix / "lib/libfoodsat.a"), re.M
+    )
+    assert set(sections) <= {"0"}
+
+
+@pytest.mark.parametrize("name", ["main", "pass"])
+def test_foodsat_fly_decides_as_python_does(prefix, small_bundle, tmp_path, name):
+    frame, model = clouded_frame(SHAPE), Model(small_bundle)
+    (tmp_path / "frame.ppm").write_bytes(ppm_bytes(frame))
+    printed = run(prefix / "bin/foodsat-fly", small_bundle, "--policy", name, tmp_path / "frame.ppm")
+    expected = steps_of(Policy(small_bundle / f"policies/{name}.bin").start(), lambda f: f.look(model, frame))
+    assert [tuple(map(int, line.split(",")[1:])) for line in printed.splitlines()[1:]] == expected
+
+
+def test_foodsat_fly_keeps_the_live_pair_until_a_new_one_passes(prefix):
+    model, frame = Model(brightness_model()), noise_frame(24, 36)
+    with FlyProcess([prefix / "bin/foodsat-fly"]) as board:
+
+        def view_rows():
+            board.ask("start")
+            return board.ask("view")[0][2]
+
+        board.activate(brightness_model(), policy_file("pass", look_ahead=1, model_id=model.id))
+        for bad, cause in (
+            (policy_file("pass")[:-1], "cut"),
+            (policy_file("pass", model_id=7), "mismatched"),
+        ):
+            with pytest.raises(FoodsatError, match=cause):
+                board.activate(policy=bad)
+            with pytest.raises(FoodsatError, match="nothing is staged, validated"):
+                board.ask("activate")
+            assert view_rows() == 1
+        for look_ahead in range(2, 9):
+            board.activate(brightness_model(), policy_file("pass", look_ahead=look_ahead))
+            assert view_rows() == look_ahead
+        board.ask("roll-back")
+        assert view_rows() == 7
+        assert board.ask("score", 24, 36, 1, payload=frame.tobytes())[1].startswith(
+            model.scores(frame).tobytes()
+        )

@@ -1,0 +1,68 @@
+"""Small policies and bundles, for tests of what flies them."""
+
+import numpy as np
+
+from foodsat_ground.plan.pass_problem import PassCells, PassRules
+from foodsat_ground.plan.pass_table import TREND_ROWS, Outlook, pass_table
+from foodsat_ground.plan.policy_file import PolicyHead, policy_bytes
+from foodsat_ground.plan.route_mission import route_mission
+from foodsat_ground.plan.route_table import solve_route
+
+MISSIONS = ("route", "pass")
+
+
+def need_grid(shape, seed=0):
+    need = np.random.default_rng(seed).uniform(0.1, 0.6, shape)
+    need[-1, -1] = 0.7
+    return need
+
+
+def policy_file(mission, shape=(9, 8), look_ahead=2, seed=0, **head):
+    need = need_grid(shape, seed)
+    if mission == "route":
+        table = solve_route(route_mission(need, (0, 0)), (0.1, 0.8), 0.3).to_bytes()
+    else:
+        clear = np.random.default_rng(seed).random((4, *shape)) < 0.5
+        outlook = Outlook(np.full(shape, 0.5), clear, 0.7 ** np.arange(1, TREND_ROWS + 1))
+        weight = np.ones(shape) if seed % 2 else need
+        table = pass_table(PassCells(need, weight), PassRules(3, 2, seed % 2, shape[1] // 2), outlook, 0.5)
+    return policy_bytes(PolicyHead(mission, shape, look_ahead, **head), table)
+
+
+def cloud_levels(shape, seed=0):
+    return np.uint8(254) * (np.random.default_rng(seed).random(shape) < 0.45)
+
+
+def clouded_frame(shape, seed=0, cell_px=12):
+    """Dark ground, with the cells of `cloud_levels` white."""
+    cloudy = np.kron(cloud_levels(shape, seed) > 0, np.ones((cell_px, cell_px), bool))
+    ground = np.random.default_rng(seed).integers(20, 140, (*cloudy.shape, 3), np.uint8)
+    return np.where(cloudy[..., None], np.uint8(250), ground)
+
+
+def steps_of(flight, before_each=lambda flight: None):
+    steps = []
+    while not flight.done:
+        before_each(flight)
+        steps.append(tuple(flight.step()))
+    return steps
+
+
+def write_bundle(folder, shape=(9, 8)):
+    """A bundle with a model that takes bright for cloud, a route called main and a pass called pass."""
+    from foodsat_ground.pipeline.export import export
+    from foodsat_ground.pipeline.plan import plan
+    from foodsat_ground.settings.export import ExportSettings
+    from foodsat_ground.settings.plan import PlanSettings
+    from tests.networks import Network
+
+    # A logit of (mean brightness − 180) / 4.
+    given = np.ones((1, 12, 12, 3)), [-432 * 180], [255 / 432 / 4], 0.1
+    network = Network().conv(1, (12, 12), same=False, activation="NONE", given=given)
+    (folder / "own.tflite").write_bytes(network.tflite())
+    np.save(folder / "need.npy", need_grid(shape))
+    bundle = folder / "bundle"
+    export(folder / "own.tflite", bundle, ExportSettings(cloud_output=0))
+    plan(folder / "need.npy", bundle, PlanSettings(start=(0, 0), look_ahead=2))
+    plan(folder / "need.npy", bundle, PlanSettings(mission="pass", name="pass", budget=3, look_ahead=2))
+    return bundle
