@@ -49,16 +49,16 @@ def score(truth: Floats, predicted: Floats, groups: Indices) -> Scores:
     )
 
 
-def sampling_variance(shares: Floats, children: Floats) -> float:
-    """Return the mean variance that measuring only so many children puts into a site's share."""
-    # p(1 − p) / (n − 1) is unbiased for the binomial variance; one child is always 0 or 1, and tells nothing.
-    several = children > 1
-    if not several.any():
-        return float(shares.var())
-    per_child = np.mean((shares * (1 - shares))[several] * children[several] / (children[several] - 1))
-    return float(per_child * np.mean(1 / np.maximum(children, 1)))
+def sampling_variances(shares: Floats, children: Floats | None) -> Floats:
+    """Return the variance that measuring only so many children puts into each site's share."""
+    if children is None or not (several := children > 1).any():
+        return np.zeros(len(shares))
+    # n p(1 − p) / (n − 1) is unbiased for one child's variance. It is pooled over the sites, since a
+    # small site's own figure is often 0.
+    shares, counted = shares[several], children[several]
+    return np.mean(shares * (1 - shares) * counted / (counted - 1)) / np.maximum(children, 1)
 
 
 def best_possible_r2(shares: Floats, children: Floats) -> float:
     """Return the R² that a perfect map would get against labels as noisy as these."""
-    return max(0.0, 1 - sampling_variance(shares, children) / float(shares.var()))
+    return max(0.0, float(1 - sampling_variances(shares, children).mean() / shares.var()))
