@@ -75,7 +75,7 @@ def write_run(folder: Path, run: Run, held_out_rows: list[dict[str, Any]]) -> No
     with whole_folder(folder, outdated=lambda name: name == GROUND_MAP) as draft:
         for name, data in files.items():
             (draft / name).write_bytes(data)
-        write_csv(draft / HELD_OUT, held_out_rows)
+        write_csv(draft / HELD_OUT, list(held_out_rows[0]), held_out_rows)
 
 
 def _unchanged_bytes(path: Path, sha256: str) -> bytes:
