@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
-from pydantic_core import to_json
 
 from foodsat_ground.data.coverage import Coverage
 from foodsat_ground.data.error_model import ErrorModel
 from foodsat_ground.data.folders import check_replaceable, whole_folder
 from foodsat_ground.data.ground_map import GroundMap
 from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.plain_json import json_text
 from foodsat_shared import FoodsatError
 from foodsat_shared.files import read_bytes
 from foodsat_shared.manifest import MANIFEST, read_versioned
@@ -71,7 +71,7 @@ def write_run(folder: Path, run: Run, held_out_rows: list[dict[str, Any]]) -> No
         "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
         "coverage": run.coverage.to_json(),
     }
-    files[RUN_FILE] = to_json(content, indent=2, inf_nan_mode="null") + b"\n"
+    files[RUN_FILE] = f"{json_text(content, indent=2)}\n".encode()
     with whole_folder(folder, outdated=lambda name: name == GROUND_MAP) as draft:
         for name, data in files.items():
             (draft / name).write_bytes(data)
@@ -108,7 +108,9 @@ def read_run(folder: Path) -> Run:
             check_outputs=check["outputs"],
             coverage=Coverage.from_json(content["coverage"]),
             errors=ErrorModel.model_validate(content["errors"]),
-            ground_map=GroundMap.from_json(ground, safetensors.numpy.load(part(GROUND_MAP))) if ground else None,
+            ground_map=GroundMap.from_json(ground, safetensors.numpy.load(part(GROUND_MAP)))
+            if ground
+            else None,
             record=dict(content["card"]),
         )
     except (KeyError, TypeError, ValueError):

@@ -9,10 +9,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import ConstantKernel, Kernel, Matern, WhiteKernel
 
+from foodsat_ground.data.grid import Floats
 from foodsat_ground.learn.places import equal_blocks
 from foodsat_ground.learn.scores import NO_SPREAD
-
-from foodsat_ground.data.grid import Floats
 
 # An exact process costs the cube of its points. The kernel is fitted to a sample, and past
 # 2^MOST_HALVINGS sites, neighbours are pooled.
@@ -21,6 +20,9 @@ MOST_HALVINGS = 11
 POINTS_A_BATCH = 4096
 # Of the variance between sites: what all standardised covariates together are expected to explain.
 COVARIATE_PRIOR = 0.05
+
+# A bound is a proper answer: shuffled labels have no signal, and smooth ones no nugget.
+warnings.filterwarnings("ignore", category=ConvergenceWarning, module="sklearn.gaussian_process")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,10 +44,7 @@ def fit_covariance(points: Floats, values: Floats, sampling: Floats) -> Covarian
     shape = Matern(extent_km / 3, (extent_km / 100, extent_km * 10), nu=0.5)
     kernel = ConstantKernel(0.7, (1e-3, 1e2)) * shape + WhiteKernel(0.25, (0.02, 2))
     process = GaussianProcessRegressor(kernel, alpha=sampling[chosen] / _spread(values) ** 2)
-    with warnings.catch_warnings():
-        # A bound is a proper answer: shuffled labels have no signal, and smooth ones no nugget.
-        warnings.simplefilter("ignore", ConvergenceWarning)
-        process.fit(points[chosen], (values[chosen] - values.mean()) / _spread(values))
+    process.fit(points[chosen], (values[chosen] - values.mean()) / _spread(values))
     return Covariance(process.kernel_.k1, float(process.kernel_.k2.noise_level))
 
 
@@ -76,7 +75,9 @@ class PlaceProcess:
         self.slopes: Floats = self._spread * slopes
 
     def _smooth(self, points: Floats) -> Floats:
-        return np.concatenate([self._process.predict(part).reshape(len(part), -1) for part in _batches(points)])
+        return np.concatenate(
+            [self._process.predict(part).reshape(len(part), -1) for part in _batches(points)]
+        )
 
     def level(self, points: Floats) -> Floats:
         smooth = self._smooth(points)
@@ -84,7 +85,10 @@ class PlaceProcess:
 
     def variance(self, points: Floats) -> Floats:
         """Return the variance of the true value at a new site."""
-        stds = [self._process.predict(part, return_std=True)[1].reshape(len(part), -1) for part in _batches(points)]
+        stds = [
+            self._process.predict(part, return_std=True)[1].reshape(len(part), -1)
+            for part in _batches(points)
+        ]
         return (np.concatenate(stds)[:, 0] ** 2 + self._nugget) * self._spread**2
 
 

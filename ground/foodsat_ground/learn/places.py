@@ -1,12 +1,21 @@
-"""Sites as points in space, and blocks of neighbours."""
+"""Where sites lie: as points in space, as blocks of neighbours, and as the land around them."""
+
+from dataclasses import replace
 
 import numpy as np
+import shapely
+from affine import Affine
 from numpy.typing import ArrayLike
 
-from foodsat_ground.data.grid import KM_PER_DEGREE, Floats
+from foodsat_ground.data.grid import KM_PER_DEGREE, WGS84, Floats, Grid, reproject_points
+from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.scores import Indices
 
 EARTH_RADIUS_KM = np.degrees(KM_PER_DEGREE)
+FINEST_CELL_M = 2000.0
+MOST_CELLS_A_SIDE = 2048
+MARGIN_SHARE, LEAST_MARGIN_M = 0.25, 200_000.0
+DISC_CORNERS = 24
 
 
 def points_km(latitude: ArrayLike, longitude: ArrayLike) -> Floats:
@@ -29,3 +38,29 @@ def equal_blocks(points: Floats, halvings: int) -> Indices:
     for number, block in enumerate(blocks):
         numbers[block] = number
     return numbers
+
+
+def survey_grid(sites: Sites) -> Grid:
+    """Return a grid in metres around the sites, centred on them so that the date line is no edge."""
+    x, y, z = points_km(sites.latitude, sites.longitude).mean(axis=0)
+    latitude, longitude = np.degrees([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])
+    crs = f"+proj=aeqd +lat_0={latitude:.0f} +lon_0={longitude:.0f} +datum=WGS84 +units=m"
+    east, north = reproject_points(WGS84, crs, sites.longitude, sites.latitude)
+    extent_m = max(np.ptp(east), np.ptp(north))
+    margin_m = max(MARGIN_SHARE * extent_m, LEAST_MARGIN_M)
+    cell_m = max(FINEST_CELL_M, float(np.ceil((extent_m + 2 * margin_m) / MOST_CELLS_A_SIDE)))
+    rows, cols = (int((np.ptp(axis) + 2 * margin_m) / cell_m) + 1 for axis in (north, east))
+    left, top = (float(round(edge, -4)) for edge in (east.min() - margin_m, north.max() + margin_m))
+    return Grid(rows, cols, Affine(cell_m, 0, left, 0, -cell_m, top), crs)
+
+
+def with_displacement(sites: Sites) -> Sites:
+    """Give each displaced point the disc that holds its true place, so that pictures come from all over it."""
+    radius_deg = np.reshape(sites.displacement_m, (-1, 1)) / 1000 / KM_PER_DEGREE
+    if sites.areas is not None or not radius_deg.any():
+        return sites
+    angles = np.linspace(0, 2 * np.pi, DISC_CORNERS, endpoint=False)
+    latitude, longitude = sites.latitude[:, None], sites.longitude[:, None]
+    x = longitude + radius_deg * np.cos(angles) / np.cos(np.radians(latitude))
+    y = latitude + radius_deg * np.sin(angles)
+    return replace(sites, areas=shapely.polygons(np.stack([x, y], axis=-1)))

@@ -1,0 +1,73 @@
+"""`foodsat train`"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from foodsat_ground.cli.command import command, out_option
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.settings.train import TrainSettings
+
+METHODS = {
+    "mean": "the mean",
+    "location": "location alone",
+    "network_float": "flight network, float",
+    "network": "flight network, int8",
+    "ground_map": "ground map",
+}
+
+
+def score_table(facts: Facts) -> Iterable[str]:
+    """Takes the facts of `train`, or a model card."""
+    within = f"within {facts['held_out']['by']}"
+    yield f"  {'':22} {'R²':>6}  right bin  {within}"
+    for method, name in METHODS.items():
+        scores = facts["scores"][method]
+        local = "–" if scores["within_groups"] is None else f"{scores['within_groups']:.2f}"
+        yield f"  {name:22} {scores['r2']:6.3f}  {scores['right_bin']:9.1%}  {local:>{len(within)}}"
+
+
+def _warnings(facts: Facts) -> Iterable[str]:
+    if not facts["beats_mean"]:
+        yield "The network does not beat the mean. It was kept because you insisted: do not plan with it."
+    elif facts["r2"] <= facts["scores"]["location"]["r2"]:
+        yield "The network does no better than location alone, so its R² may be a broad gradient, not local skill."
+    if facts["best_possible_r2"] is not None:
+        yield f"With so few children a site, even a perfect map would score R² {facts['best_possible_r2']:.2f}."
+
+
+def describe(facts: Facts) -> Iterable[str]:
+    if "classes" in facts:
+        from foodsat_ground.cli import train_landcover
+
+        yield from train_landcover.describe(facts)
+        return
+    held_out = facts["held_out"]
+    yield (
+        f"Scores for {facts['target']} at {facts['sites']:,} sites, with {held_out['groups']:,} {held_out['by']} "
+        f"held out in {held_out['folds']} folds:"
+    )
+    yield from score_table(facts)
+    yield from _warnings(facts)
+    for reason, count in facts["left_out"].items():
+        yield f"Left out {count:,}: {reason}."
+    if facts["map_from"] == "ground_map":
+        parts = "location, colour and night lights" if facts["night_lights"] else "location and colour"
+        covered = facts["scores"]["ground_map"]["within_90_interval"]
+        yield f"Maps will use the ground map ({parts}), whose 90% intervals held {covered:.0%} of the sites."
+    else:
+        yield "Maps will use the network, which did better than the ground map."
+    yield f"The network that flies ({facts['network_bytes'] / 1024:.0f} KiB) was then trained on all sites."
+    yield f"Run: {facts['run']}"
+
+
+@command(describe, TrainSettings)
+@out_option("The run folder")
+def main(out: Path, settings: TrainSettings) -> Facts:
+    """Give --imagery and --survey for the flight network, or --landcover for a land-cover network."""
+    if settings.landcover:
+        from foodsat_ground.pipeline.train_landcover import train_landcover
+
+        return train_landcover(out, settings)
+    from foodsat_ground.pipeline.train import train
+
+    return train(out, settings)

@@ -1,0 +1,89 @@
+"""Opening imagery and a survey as labelled pictures with their folds, for `train` and `compare`."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from foodsat_ground.data.imagery import open_imagery
+from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.night import Lights, read_lights
+from foodsat_ground.data.pictures import cut_pictures
+from foodsat_ground.data.survey import Sites, read_survey
+from foodsat_ground.learn.examples import Examples
+from foodsat_ground.learn.folds import Split, split_sites
+from foodsat_ground.learn.places import survey_grid, with_displacement
+from foodsat_ground.learn.scores import NO_SPREAD
+from foodsat_ground.settings.examples import ExampleOptions
+from foodsat_shared import FoodsatError
+from foodsat_shared.grid import TILE_PX
+
+FEWEST_SITES = 10
+FEWEST_TRAINING_SITES = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Opened:
+    examples: Examples
+    split: Split
+    pixels: PixelSpec
+    lights: Lights | None
+    surveyed: Sites  # also those that miss the imagery
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        missed = len(self.surveyed) - len(self.examples.sites)
+        return self.surveyed.left_out | ({"with no imagery": missed} if missed else {})
+
+
+def _check_sites(sites: Sites, options: ExampleOptions) -> None:
+    if len(sites) < FEWEST_SITES:
+        raise FoodsatError(
+            f"{options.survey}: only {len(sites)} of its sites have a value and lie on {options.imagery}, and "
+            f"holding places out takes at least {FEWEST_SITES}. Give more sites, or wider imagery."
+        )
+    if sites.value.std() < NO_SPREAD:
+        raise FoodsatError(
+            f"{options.survey}: {options.target} is {sites.value[0]:g} at every site, so there is nothing to "
+            "learn. Check the column, or name another with --target."
+        )
+
+
+def _check_split(split: Split, options: ExampleOptions) -> None:
+    fewest = min(len(fold.train) for fold in split.folds)
+    if fewest < FEWEST_TRAINING_SITES:
+        mend = "more even regions, or no region column" if split.by == "regions" else "more sites"
+        raise FoodsatError(
+            f"{options.survey}: one fold has only {fewest} sites to train on, once the held-out {split.by} and "
+            f"the pictures that overlap them are gone. Give a smaller --window-px, finer imagery, or {mend}."
+        )
+
+
+@contextmanager
+def open_examples(options: ExampleOptions, out: Path) -> Iterator[Opened]:
+    """The pictures last as long as the block."""
+    assert options.imagery and options.survey
+    surveyed = read_survey(options.survey, options.target, options.unit)
+    imagery = open_imagery(
+        options.imagery, options.bands, stretch=options.stretch, pixel_size_m=options.pixel_size_m
+    )
+    size_px = options.window_px // TILE_PX * TILE_PX
+    located = with_displacement(surveyed) if imagery.grid.crs else surveyed
+    # Beside the output, since the system's temporary folder is often held in memory.
+    beside = next(folder for folder in out.resolve().parents if folder.is_dir())
+    with tempfile.TemporaryDirectory(prefix=".pictures-", dir=beside) as scratch:
+        pictures = cut_pictures(imagery, located, size_px, Path(scratch))
+        pictured, site = np.unique(pictures.site, return_inverse=True)
+        sites, pictures = surveyed.take(pictured), replace(pictures, site=site)
+        _check_sites(sites, options)
+        split = split_sites(sites, pictures)
+        _check_split(split, options)
+        lights = None
+        if options.night:
+            lights = read_lights(
+                options.night, survey_grid(sites), sites.latitude, sites.longitude, options.lit_from
+            )
+        yield Opened(Examples(sites, pictures), split, imagery.pixels, lights, surveyed)

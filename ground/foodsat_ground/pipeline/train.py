@@ -1,0 +1,154 @@
+"""`foodsat train`: from imagery and a survey to a run."""
+
+from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from foodsat_ground.data.coverage import survey_coverage
+from foodsat_ground.data.digest import recorded
+from foodsat_ground.data.grid import Floats
+from foodsat_ground.data.ground_map import GroundMap
+from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.run import Run, check_run_folder, write_run
+from foodsat_ground.learn.errors import fit_error_model
+from foodsat_ground.learn.flight_batches import LabelledClouds
+from foodsat_ground.learn.ground_map import GroundInputs, GroundModel, interval_coverage
+from foodsat_ground.learn.ground_tables import tabulate
+from foodsat_ground.learn.held_out import HeldOutGround, HeldOutNetwork, held_out_ground, held_out_network
+from foodsat_ground.learn.places import survey_grid
+from foodsat_ground.learn.scores import best_possible_r2, score
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.pipeline.examples import Opened, open_examples
+from foodsat_ground.settings.train import FOR_BOTH, SurveyOptions, TrainSettings
+from foodsat_shared import FoodsatError
+
+LIBRARIES = ("foodsat", "tensorflow", "keras", "scikit-learn", "numpy")
+
+
+def train(out: Path, settings: TrainSettings) -> Facts:
+    check_run_folder(out)
+    # Folds run side by side. One thread each also keeps the sums, and so the bytes, the same on any count of cores.
+    with open_examples(settings, out) as opened, threadpool_limits(1):
+        clouds = _real_clouds(settings, opened)
+        # Only now, so that a fault in the inputs costs no wait for TensorFlow.
+        from foodsat_ground.learn.flight_training import Recipe, fit_flight_networks
+
+        examples, split = opened.examples, opened.split
+        picture_sets = [*(fold.train_pictures for fold in split.folds), np.arange(len(examples.pictures))]
+        recipe = Recipe(settings.seed, settings.epochs, settings.learning_rate)
+        *tested, flown = fit_flight_networks(examples, picture_sets, recipe, clouds)
+        network = held_out_network(examples, split, tested)
+
+        inputs = GroundInputs.of(examples, opened.lights)
+        ground = held_out_ground(inputs, split)
+        predictions = _by_method(network, ground)
+        facts = _held_out_facts(opened, predictions, ground.ground_map_std)
+        _check_beats_mean(facts, settings)
+        ground_wins = facts["map_from"] == "ground_map"
+        ground_map = _ground_map(opened, inputs, ground, network.tile_variance) if ground_wins else None
+
+    errors = fit_error_model(examples.sites, network.int8, network.tile_variance)
+    facts |= {"target": settings.target, "errors": errors.model_dump(), "network_bytes": len(flown.tflite)}
+    run = Run(
+        spec=ModelSpec(pixels=opened.pixels, outputs=flown.outputs, target=settings.target),
+        tflite=flown.tflite,
+        check_tiles=flown.check_tiles,
+        check_outputs=flown.float_outputs(flown.check_tiles),
+        coverage=survey_coverage(examples.sites),
+        errors=errors,
+        ground_map=ground_map,
+        record=_card(settings, facts),
+    )
+    write_run(out, run, _site_rows(opened, predictions | {"ground_map_std": ground.ground_map_std}))
+    return {"run": out, **facts}
+
+
+def _real_clouds(settings: TrainSettings, opened: Opened) -> LabelledClouds | None:
+    if not (settings.cloud_imagery and settings.cloud_mask):
+        return None
+    from foodsat_ground.learn.real_clouds import read_cloud_tiles
+
+    real = read_cloud_tiles(settings.cloud_imagery, settings.cloud_mask, opened.pixels)
+    return LabelledClouds(real.tiles, real.cloudy)
+
+
+def _by_method(network: HeldOutNetwork, ground: HeldOutGround) -> dict[str, Floats]:
+    return {
+        "mean": ground.mean,
+        "location": ground.location,
+        "network_float": network.float32,
+        "network": network.int8,
+        "ground_map": ground.ground_map,
+    }
+
+
+def _held_out_facts(opened: Opened, predictions: dict[str, Floats], ground_std: Floats) -> Facts:
+    sites, split = opened.examples.sites, opened.split
+    scores = {name: asdict(score(sites.value, each, split.groups)) for name, each in predictions.items()}
+    scores["ground_map"]["within_90_interval"] = interval_coverage(
+        sites, predictions["ground_map"], ground_std
+    )
+    return {
+        "r2": scores["network"]["r2"],
+        "scores": scores,
+        "best_possible_r2": None if sites.children is None else best_possible_r2(sites.value, sites.children),
+        "map_from": max(("network", "ground_map"), key=lambda name: scores[name]["r2"]),
+        "night_lights": opened.lights is not None,
+        "held_out": {"by": split.by, "groups": int(split.groups.max()) + 1, "folds": len(split.folds)},
+        "sites": len(sites),
+        "pictures": len(opened.examples.pictures),
+        "left_out": opened.left_out,
+    }
+
+
+def _check_beats_mean(facts: Facts, settings: TrainSettings) -> None:
+    # The mean of all sites scores 0, and that of each fold's training sites usually a little less.
+    facts["beats_mean"] = facts["r2"] > max(0.0, facts["scores"]["mean"]["r2"])
+    if not facts["beats_mean"] and not settings.insist:
+        raise FoodsatError(
+            f"{settings.survey}: the network does not beat the mean on held-out {facts['held_out']['by']}: its "
+            f"R² is {facts['r2']:.2f}, and location alone gets {facts['scores']['location']['r2']:.2f}. So "
+            f"{settings.imagery} does not show {settings.target} at these sites, and plans would rest on noise. "
+            "Check the coordinates and the column, or give more sites or other imagery. To keep the network "
+            "anyway, add --insist (in a mission file, insist = true under [train])."
+        )
+
+
+def _ground_map(
+    opened: Opened, inputs: GroundInputs, held_out: HeldOutGround, tile_variance: float
+) -> GroundMap:
+    sites = inputs.sites
+    errors = fit_error_model(sites, held_out.ground_map, tile_variance)
+    return tabulate(GroundModel(inputs, np.arange(len(sites))), survey_grid(sites), opened.lights, errors)
+
+
+def _card(settings: TrainSettings, facts: Facts) -> dict[str, Any]:
+    given = {name: getattr(settings, name) for name in (*SurveyOptions.model_fields, *sorted(FOR_BOTH))}
+    paths = {name: value for name, value in given.items() if isinstance(value, Path)}
+    return {
+        "inputs": recorded(paths),
+        "settings": {name: value for name, value in given.items() if name not in paths},
+        "versions": {name: version(name) for name in LIBRARIES},
+        **facts,
+    }
+
+
+def _site_rows(opened: Opened, predictions: dict[str, Floats]) -> list[dict[str, Any]]:
+    sites, split = opened.examples.sites, opened.split
+    fold_of = {site: number for number, fold in enumerate(split.folds) for site in fold.test.tolist()}
+    return [
+        {
+            "site": str(sites.name[site]),
+            "group": str(sites.region[site])
+            if split.by == "regions" and sites.region is not None
+            else int(group),
+            "fold": fold_of[site],
+            "surveyed": float(sites.value[site]),
+            **{name: round(float(each[site]), 5) for name, each in predictions.items()},
+        }
+        for site, group in enumerate(split.groups)
+    ]

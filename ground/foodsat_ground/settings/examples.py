@@ -1,0 +1,30 @@
+"""How imagery and a survey become labelled pictures, for `train` and `compare`."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from foodsat_ground.settings.base import InputPath
+from foodsat_ground.settings.imagery import ImageryOptions
+from foodsat_shared.grid import TILE_PX
+
+
+class ExampleOptions(ImageryOptions):
+    imagery: InputPath | None = Field(None, description="A GeoTIFF, or a folder of scenes or pictures.")
+    survey: InputPath | None = Field(None, description="The sites: a table, a file of areas, or .npy arrays.")
+    target: str = Field("stunting", min_length=1, description="The survey's column of shares to predict.")
+    unit: Literal["share", "percent"] | None = Field(
+        None, description="What that column holds, where its values could be either."
+    )
+    window_px: int = Field(
+        36,
+        ge=TILE_PX,
+        le=100 * TILE_PX,
+        description="The side of the picture that gets a site's value, cut to whole tiles. The paper's is 400.",
+    )
+    night: InputPath | None = Field(None, description="A GeoTIFF of night lights.")
+    lit_from: float | None = Field(
+        None,
+        description="The value in the first band of --night up to which a place is unlit: 60 for a colour "
+        "picture, else 0.",
+    )
