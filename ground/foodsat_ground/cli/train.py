@@ -30,9 +30,9 @@ def _warnings(facts: Facts) -> Iterable[str]:
     if not facts["beats_mean"]:
         yield "The network does not beat the mean. It was kept because you insisted: do not plan with it."
     elif facts["r2"] <= facts["scores"]["location"]["r2"]:
-        yield "The network does no better than location alone, so its R² may be a broad gradient, not local skill."
+        yield "The network does no better than location alone: its R² may be only a broad gradient."
     if facts["best_possible_r2"] is not None:
-        yield f"With so few children a site, even a perfect map would score R² {facts['best_possible_r2']:.2f}."
+        yield f"With so few children a site, a perfect map would score R² {facts['best_possible_r2']:.2f}."
 
 
 def describe(facts: Facts) -> Iterable[str]:
@@ -43,8 +43,8 @@ def describe(facts: Facts) -> Iterable[str]:
         return
     held_out = facts["held_out"]
     yield (
-        f"Scores for {facts['target']} at {facts['sites']:,} sites, with {held_out['groups']:,} {held_out['by']} "
-        f"held out in {held_out['folds']} folds:"
+        f"Scores for {facts['target']} at {facts['sites']:,} sites, with {held_out['groups']:,} "
+        f"{held_out['by']} held out in {held_out['folds']} folds:"
     )
     yield from score_table(facts)
     yield from _warnings(facts)

@@ -82,7 +82,7 @@ def _unchanged_bytes(path: Path, sha256: str) -> bytes:
     data = read_bytes(path, MAX_FILE_BYTES)
     if hashlib.sha256(data).hexdigest() != sha256:
         raise FoodsatError(
-            f"{path}: it is cut, corrupt or from another run, since its SHA-256 is not the one in {RUN_FILE}. "
+            f"{path}: it is cut, corrupt or from another run, since {RUN_FILE} has another SHA-256. "
             "Copy the run again, or train again."
         )
     return data

@@ -55,7 +55,7 @@ def survey_grid(sites: Sites) -> Grid:
 
 
 def with_displacement(sites: Sites) -> Sites:
-    """Give each displaced point the disc that holds its true place, so that pictures come from all over it."""
+    """Give each displaced point the disc that holds its true place, for pictures to cover."""
     radius_deg = np.reshape(sites.displacement_m, (-1, 1)) / 1000 / KM_PER_DEGREE
     if sites.areas is not None or not radius_deg.any():
         return sites

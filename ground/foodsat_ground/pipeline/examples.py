@@ -42,7 +42,7 @@ class Opened:
 def _check_sites(sites: Sites, options: ExampleOptions) -> None:
     if len(sites) < FEWEST_SITES:
         raise FoodsatError(
-            f"{options.survey}: only {len(sites)} of its sites have a value and lie on {options.imagery}, and "
+            f"{options.survey}: only {len(sites)} sites with a value lie on {options.imagery}, and "
             f"holding places out takes at least {FEWEST_SITES}. Give more sites, or wider imagery."
         )
     if sites.value.std() < NO_SPREAD:
@@ -57,8 +57,9 @@ def _check_split(split: Split, options: ExampleOptions) -> None:
     if fewest < FEWEST_TRAINING_SITES:
         mend = "more even regions, or no region column" if split.by == "regions" else "more sites"
         raise FoodsatError(
-            f"{options.survey}: one fold has only {fewest} sites to train on, once the held-out {split.by} and "
-            f"the pictures that overlap them are gone. Give a smaller --window-px, finer imagery, or {mend}."
+            f"{options.survey}: one fold has only {fewest} sites to train on, once the held-out {split.by} "
+            "and the pictures that overlap them are gone. Give a smaller --window-px, finer imagery, "
+            f"or {mend}."
         )
 
 

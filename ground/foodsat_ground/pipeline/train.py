@@ -31,7 +31,7 @@ LIBRARIES = ("foodsat", "tensorflow", "keras", "scikit-learn", "numpy")
 
 def train(out: Path, settings: TrainSettings) -> Facts:
     check_run_folder(out)
-    # Folds run side by side. One thread each also keeps the sums, and so the bytes, the same on any count of cores.
+    # Folds run side by side. One thread each also keeps the bytes the same on any number of cores.
     with open_examples(settings, out) as opened, threadpool_limits(1):
         clouds = _real_clouds(settings, opened)
         # Only now, so that a fault in the inputs costs no wait for TensorFlow.
@@ -110,9 +110,9 @@ def _check_beats_mean(facts: Facts, settings: TrainSettings) -> None:
     facts["beats_mean"] = facts["r2"] > max(0.0, facts["scores"]["mean"]["r2"])
     if not facts["beats_mean"] and not settings.insist:
         raise FoodsatError(
-            f"{settings.survey}: the network does not beat the mean on held-out {facts['held_out']['by']}: its "
-            f"R² is {facts['r2']:.2f}, and location alone gets {facts['scores']['location']['r2']:.2f}. So "
-            f"{settings.imagery} does not show {settings.target} at these sites, and plans would rest on noise. "
+            f"{settings.survey}: the network does not beat the mean on held-out places: its R² is "
+            f"{facts['r2']:.2f}, and location alone gets {facts['scores']['location']['r2']:.2f}. It found "
+            f"no sign of {settings.target} in {settings.imagery}, and plans would rest on noise. "
             "Check the coordinates and the column, or give more sites or other imagery. To keep the network "
             "anyway, add --insist (in a mission file, insist = true under [train])."
         )

@@ -20,7 +20,7 @@ class ExampleOptions(ImageryOptions):
         36,
         ge=TILE_PX,
         le=100 * TILE_PX,
-        description="The side of the picture that gets a site's value, cut to whole tiles. The paper's is 400.",
+        description="The side of the picture that gets a site's value, cut to whole tiles.",
     )
     night: InputPath | None = Field(None, description="A GeoTIFF of night lights.")
     lit_from: float | None = Field(
