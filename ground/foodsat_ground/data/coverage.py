@@ -1,6 +1,7 @@
 """Where a survey reaches: an outline that can travel in a bundle, since it gives away no site's place."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,9 @@ import shapely.affinity
 from numpy.typing import ArrayLike, NDArray
 
 from foodsat_ground.data.countries import BORDER_CUT_DEG, land_pieces
-from foodsat_ground.data.grid import KM_PER_DEGREE, Floats, nearest_turn
+from foodsat_ground.data.features import read_features
+from foodsat_ground.data.grid import KM_PER_DEGREE, Floats, Grid, nearest_turn
+from foodsat_shared import FoodsatError
 
 if TYPE_CHECKING:
     from foodsat_ground.data.survey import Sites
@@ -32,6 +35,29 @@ class Coverage:
         shapely.prepare(self.outline)
         turned = nearest_turn(np.asarray(longitude, float), (west + east) / 2)
         return shapely.intersects_xy(self.outline, turned, latitude)
+
+    def near(self, grid: Grid) -> "Coverage":
+        """Return the part that a grid may touch, as an outline of its own, in the grid's longitudes."""
+        west, south, east, north = grid.bounds_deg()
+        margin = 0.01 * max(east - west, north - south)
+        low, _, high, _ = self.outline.bounds
+        parts = [
+            shapely.affinity.translate(
+                self.outline
+                & shapely.box(west + turn - margin, south - margin, east + turn + margin, north + margin),
+                -turn,
+            )
+            for turn in (-360, 0, 360)
+            if low <= east + turn and west + turn <= high
+        ]
+        return Coverage(parts[0] if len(parts) == 1 else shapely.union_all(parts))
+
+    def cells_in(self, grid: Grid) -> NDArray[np.bool_]:
+        """Mark the cells whose centres lie inside. Threads may call this at once."""
+        near = self.near(grid)
+        if near.outline.is_empty or near.outline.covers(shapely.box(*grid.bounds_deg())):
+            return np.full(grid.shape, not near.outline.is_empty)
+        return near.contains(*grid.places(*np.indices(grid.shape)))
 
     def to_json(self) -> dict[str, Any]:
         return {"reach_km": self.reach_km, "outline_wkt": shapely.to_wkt(self.outline, rounding_precision=5)}
@@ -114,3 +140,16 @@ def survey_coverage(sites: "Sites") -> Coverage:
     gap_deg = min(0.005, np.sqrt(np.median(shapely.area(parts[shapely.area(parts) > 0]))) / 20)
     grown = shapely.buffer(shapely.simplify(parts, gap_deg / 2), gap_deg, join_style="mitre")
     return Coverage(shapely.union_all(grown).buffer(-gap_deg, join_style="mitre"))
+
+
+def box_coverage(west: float, south: float, east: float, north: float) -> Coverage:
+    """A box whose east lies before its west crosses the date line."""
+    return Coverage(shapely.box(west, south, east + 360 * (east < west), north))
+
+
+def read_coverage(path: Path) -> Coverage:
+    shapes = read_features(path).shapes
+    polygons = shapes[shapely.area(shapes) > 0]
+    if not len(polygons):
+        raise FoodsatError(f"{path}: it holds no polygon. Give areas, not points or lines.")
+    return Coverage(shapely.union_all(one_turn(polygons)))

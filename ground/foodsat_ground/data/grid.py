@@ -100,14 +100,27 @@ class Grid:
         height, width = Geod(ellps="WGS84").inv(longitude[:2], latitude[:2], longitude[2:], latitude[2:])[2]
         return float(height), float(width)
 
+    def bounds_deg(self) -> tuple[float, float, float, float]:
+        """Return west, south, east and north. Across the date line, one of them lies past ±180."""
+        steps = np.linspace(0, 1, 17)
+        latitude, longitude = self.places(*np.meshgrid(steps * self.rows - 0.5, steps * self.cols - 0.5))
+        on_earth = np.isfinite(latitude + longitude)
+        latitude, longitude = latitude[on_earth], nearest_turn(longitude[on_earth], longitude[8, 8])
+        return float(longitude.min()), float(latitude.min()), float(longitude.max()), float(latitude.max())
+
     def cell_km(self) -> float | None:
         """Return the side of a square as large as the middle cell, or None for a grid that has no place."""
         return float(np.sqrt(np.prod(self.cell_size_m()))) / 1000 if self.crs else None
 
 
+def describe_bounds(west: float, south: float, east: float, north: float) -> str:
+    return f"latitude {south:.2f} to {north:.2f}, longitude {west:.2f} to {east:.2f}"
+
+
 def nearest_turn(longitude: Floats, centre: float) -> Floats:
     """Add or take whole turns, so that each longitude lies within 180° of `centre`."""
-    return longitude - 360 * np.round((longitude - centre) / 360)
+    with np.errstate(invalid="ignore"):
+        return longitude - 360 * np.round((longitude - centre) / 360)
 
 
 @lru_cache(maxsize=256)

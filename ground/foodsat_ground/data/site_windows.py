@@ -9,7 +9,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from foodsat_ground.data.grid import KM_PER_DEGREE, Floats, Grid, Window
+from foodsat_ground.data.grid import KM_PER_DEGREE, Floats, Grid, Window, describe_bounds
 from foodsat_ground.data.imagery import Imagery
 from foodsat_ground.data.imagery.plain_pictures import place_in_name
 from foodsat_ground.data.survey import Sites
@@ -82,17 +82,13 @@ def windows_on_grid(imagery: Imagery, sites: Sites, size_px: int, most_per_site:
         for row, col in (corners[index] for index in _spread(len(corners), most_per_site)):
             cuts.append(Cut(site, Window(row, col, size_px, size_px), (row, col)))
     if not cuts:
-        latitude, longitude = grid.places([grid.rows - 0.5, -0.5], [-0.5, grid.cols - 0.5])
+        places = sites.longitude.min(), sites.latitude.min(), sites.longitude.max(), sites.latitude.max()
         raise FoodsatError(
             f"{sites.source}: all of its {len(sites):,} sites miss the imagery. They lie at "
-            f"{_span(np.sort(sites.latitude), np.sort(sites.longitude))}, and {imagery.path} covers "
-            f"{_span(latitude, longitude)}. Give imagery of the surveyed places."
+            f"{describe_bounds(*places)}, and {imagery.path} covers {describe_bounds(*grid.bounds_deg())}. "
+            "Give imagery of the surveyed places."
         )
     return cuts
-
-
-def _span(latitude: Floats, longitude: Floats) -> str:
-    return f"latitude {latitude[0]:.2f} to {latitude[-1]:.2f}, longitude {longitude[0]:.2f} to {longitude[-1]:.2f}"
 
 
 def _owners_by_name(imagery: Imagery, sites: Sites) -> NDArray[np.intp]:

@@ -1,0 +1,52 @@
+"""`foodsat map`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from foodsat_ground.cli.command import PATH, command, out_option
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.settings.map import MapSettings
+
+
+def describe(facts: Facts) -> Iterator[str]:
+    if facts["resumed_windows"]:
+        yield f"Resumed with {facts['resumed_windows']:,} of {facts['windows']:,} windows already done."
+    if facts["resampled"]:
+        yield "The imagery was resampled, to one grid with the model's pixels."
+    if facts["stretch"]:
+        yield "Its values {:g} to {:g} became 0 to 255.".format(*facts["stretch"])
+    size = f" of {facts['cell_km']:.3g} km" if facts["cell_km"] else ""
+    yield (
+        f"The {facts['method']} scored {facts['mapped_cells']:,} of {facts['rows']:,}×{facts['cols']:,} cells{size}: "
+        f"need runs from {facts['lowest_need']:.1%} to {facts['highest_need']:.1%}."
+    )
+    if facts["area"] == "survey":
+        reach = facts["reach_km"]
+        where = (
+            f"on land within about {reach:g} km of a site, in its country"
+            if reach
+            else "at the surveyed areas"
+        )
+        yield f"The map {'stays' if reach else 'stops'} {where}; --area says otherwise."
+    if facts["cloudy_tiles"]:
+        yield f"Left out as cloud: {facts['cloudy_tiles']:,} tiles; --max-cloud 1 keeps them."
+    neediest = facts["neediest"]
+    place = " (latitude {latitude:.3f}, longitude {longitude:.3f})".format(**neediest) if size else ""
+    yield "The neediest cell is {},{}{}.".format(*neediest["cell"], place)
+    yield f"Wrote {facts['map']}."
+
+
+@command(describe, MapSettings)
+@click.argument("source", type=PATH)
+@click.argument("imagery", type=PATH)
+@out_option("The GeoTIFF")
+def main(source: Path, imagery: Path, out: Path, settings: MapSettings) -> Facts:
+    """SOURCE is a run or a bundle. IMAGERY is a GeoTIFF, a VRT, or a folder of scenes or of bands.
+
+    Band 1 is need and band 2 its standard deviation. After a kill, the same command goes on where it was.
+    """
+    from foodsat_ground.pipeline.map import map_need
+
+    return map_need(source, imagery, out, settings)
