@@ -5,8 +5,8 @@ import re
 from datetime import date, timedelta
 from pathlib import Path
 
+from foodsat_ground.data.text import read_text
 from foodsat_shared import FoodsatError
-from foodsat_shared.files import read_bytes
 
 MAX_DATES_BYTES = 2**20
 YEAR_FIRST = re.compile(
@@ -33,13 +33,9 @@ def date_in(name: str) -> date | None:
 
 
 def read_dates(path: Path) -> list[date]:
-    """Read the dates of a JSON list, a column or plain lines. Times of day, titles and headers are passed over."""
-    try:
-        text = read_bytes(path, MAX_DATES_BYTES).decode("utf-8-sig")
-    except UnicodeDecodeError:
-        raise FoodsatError(f"{path}: it is not UTF-8 text. Save the dates as UTF-8, one a line.") from None
+    """Read a JSON list, a column or plain lines. Times of day, titles and headers are passed over."""
     dates = []
-    for number, line in enumerate(text.splitlines(), 1):
+    for number, line in enumerate(read_text(path, MAX_DATES_BYTES).splitlines(), 1):
         matches = list(YEAR_FIRST.finditer(line))
         try:
             dates += map(_date_of, matches)
@@ -48,7 +44,7 @@ def read_dates(path: Path) -> list[date]:
             unread = matches[0]
         if unread:
             raise FoodsatError(
-                f"{path}, line {number}: {line.strip()[:40]!r} is not a date with the year first, so its day and "
-                "month are in doubt. Write dates as 2024-01-31."
+                f"{path}, line {number}: {line.strip()[:40]!r} is not a date with the year first, so its "
+                "day and month are in doubt. Write dates as 2024-01-31."
             )
     return dates

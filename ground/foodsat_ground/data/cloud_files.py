@@ -40,8 +40,8 @@ def check_size(name: object, scenes: int, rows: int = 1, cols: int = 1) -> None:
     if scenes > MAX_SCENES or rows * cols > MAX_SCENE_PIXELS:
         size = f"{scenes:,} scenes" if scenes > MAX_SCENES else f"{rows:,} × {cols:,} pixels"
         raise FoodsatError(
-            f"{name}: it has {size}, and the limits are {MAX_SCENES:,} scenes of {MAX_SCENE_PIXELS:,} pixels. "
-            "Give a part of it, or a coarser copy."
+            f"{name}: it has {size}, and the limits are {MAX_SCENES:,} scenes of {MAX_SCENE_PIXELS:,} "
+            "pixels. Give a part of it, or a coarser copy."
         )
 
 
@@ -69,8 +69,8 @@ def _is_grey_picture(path: Path, dataset: "DatasetReader") -> bool:
         return True
     if len(np.unique(colours)) > 16:
         raise FoodsatError(
-            f"{path}: it is marked as a colour picture. Give one band of cloud mask, brightness or probability; "
-            "if its bands are dates, give --dates."
+            f"{path}: it is marked as a colour picture. Give one band of cloud mask, brightness or "
+            "probability; if its bands are dates, give --dates."
         )
     return False
 

@@ -45,8 +45,9 @@ class History:
         if sizes[coarsest, 0] > MOST_PIXEL_RATIO * sizes[finest, 0]:
             names = list(paths.values())
             raise FoodsatError(
-                f"{names[coarsest]}: its pixels are {sizes[coarsest, 0]:.3g} km, but those of {names[finest]} "
-                f"are {sizes[finest, 0]:.3g} km, and a chain has one step. Give scenes of one pixel size."
+                f"{names[coarsest]}: its pixels are {sizes[coarsest, 0]:.3g} km, but those of "
+                f"{names[finest]} are {sizes[finest, 0]:.3g} km, and a chain has one step. "
+                "Give scenes of one pixel size."
             )
         return float(f"{np.sqrt(sizes.prod(axis=1)).mean():.5g}") if np.isfinite(sizes).all() else None
 
@@ -105,10 +106,10 @@ def open_history(
         )
     legend = choose_legend(name, scenes[0].kind, read_scenes(scenes, coding.fill), coding, usual_threshold)
     blind = next((scene for scene in scenes if scene.nodata in (0, 1)), None)
-    if blind and coding.fill is None and legend.kind != "qa-pixel" and legend.kind != "scl":
+    if blind and coding.fill is None and legend.kind in ("mask", "threshold"):
         raise FoodsatError(
             f"{blind.path}: it marks {blind.nodata:g} as no data, but that value can also mean "
-            f"{'cloud' if blind.nodata else 'clear sky'}. Give --fill {blind.nodata:g} if it is fill, or else "
-            "--fill -1."
+            f"{'cloud' if blind.nodata else 'clear sky'}. Give --fill {blind.nodata:g} if it is fill, "
+            "or else --fill -1."
         )
     return History(name, scenes, legend, coding.fill)

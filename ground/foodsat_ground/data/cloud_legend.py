@@ -49,8 +49,8 @@ class Legend:
         highest = SCL_LAST if self.kind == "scl" else 2**16 - 1
         if codes.max() > highest or (codes.dtype.kind == "f" and (codes % 1).any()):
             raise FoodsatError(
-                f"{name}: {self} has whole numbers from 0 to {highest}, and this has others. Give --fill if one "
-                "means no data; if the file was resampled, do it again with nearest neighbours."
+                f"{name}: {self} has whole numbers from 0 to {highest}, and this has others. Give "
+                "--fill if one means no data; if the file was resampled, do it again with nearest neighbours."
             )
         codes = codes.astype(np.uint16, copy=False)
         if self.kind == "scl":
@@ -125,6 +125,7 @@ def choose_legend(
     if usual_threshold and 1 < usual_threshold <= top <= 255:
         return Legend("threshold", usual_threshold, 255, fill)
     raise FoodsatError(
-        f"{name}: its values run from {found[0]:g} to {top:g}, so it is not a mask of 0 and 1. Say which are "
-        "cloud: --cloudy-from N for brightness or probability (64 suits 0 to 255), or --coding qa-pixel or scl."
+        f"{name}: its values run from {found[0]:g} to {top:g}, so it is not a mask of 0 and 1. Say which "
+        "are cloud: --cloudy-from N for brightness or probability (64 suits 0 to 255), or --coding mask, "
+        "qa-pixel or scl."
     )

@@ -13,7 +13,7 @@ FIELDS = 1000
 
 
 def cloud_statistics(tally: Tally) -> dict[str, float]:
-    """Return the cover, the mean lengths of runs in pixels, and the shares of runs that reach some lengths."""
+    """Return the cover, the mean lengths of runs, and the shares of runs that reach some lengths."""
     neighbours = tally.along_rows + tally.along_columns
     edges = neighbours[0, 1] + neighbours[1, 0]
     figures = {"cover": tally.cover}
@@ -26,7 +26,7 @@ def cloud_statistics(tally: Tally) -> dict[str, float]:
 
 
 def generated_statistics(weather: Weather, seed: int) -> dict[str, float]:
-    """Return `cloud_statistics` of many separate fields, since the cover of one large field is mostly chance."""
+    """Return `cloud_statistics` of many small fields, since one large field's cover is mostly chance."""
     sky, tally = GeneratedSky(weather), Tally()
     valid = np.ones((FIELD_SIDE_PX,) * 2, bool)
     for index in range(FIELDS):

@@ -93,8 +93,8 @@ def fit_weather(
     axis = settings.chain_along or ("space" if both_ways.any() else "dates")
     if not counts[axis].any():
         raise FoodsatError(
-            f"{name}: it has no two valid neighbours along {axis}, so no chain can be fitted there. Give more "
-            "history (for dates, scenes on one grid), or the chain by hand with --chain."
+            f"{name}: it has no two valid neighbours along {axis}, so no chain can be fitted there. Give "
+            "more history (for dates, scenes on one grid), or the chain by hand with --chain."
         )
     after_clear, after_cloud = chain_of(counts[axis], tally.cover)
     weather = Weather(

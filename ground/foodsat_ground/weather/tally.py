@@ -1,12 +1,9 @@
 """Counts over cloud masks: cover, neighbours, pairs at a distance, and runs."""
 
-from dataclasses import dataclass, field
-
 import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.cloud_legend import Mask
-from foodsat_ground.data.grid import Floats
 
 # Two to an octave, from 1 to 16,384 pixels.
 DISTANCES_PX = np.unique(np.geomspace(1, 2**14, 29).round().astype(int))
@@ -21,16 +18,12 @@ def transitions(before: Mask, after: Mask, valid: Mask) -> NDArray[np.int64]:
     return np.array([[pairs - from_cloud - to_cloud + both, to_cloud - both], [from_cloud - both, both]])
 
 
-def _zeros(*shape: int) -> Floats:
-    return field(default_factory=lambda: np.zeros(shape))
-
-
-@dataclass
 class Runs:
-    """Unbroken stretches of clear or cloud along lines, by [state, length], from where they are seen to start."""
+    """Counts of unbroken clear or cloud along lines, by [state, length], where the start is seen."""
 
-    ended: Floats = _zeros(2, LONGEST_RUN_PX + 1)
-    cut: Floats = _zeros(2, LONGEST_RUN_PX + 1)  # by fill or the edge, so the true length is unknown
+    def __init__(self) -> None:
+        # A run that fill or the edge cuts short has an unknown length.
+        self.ended, self.cut = np.zeros((2, 2, LONGEST_RUN_PX + 1))
 
     def add(self, cloudy: Mask, valid: Mask, weight: float = 1) -> None:
         """Count along the rows."""
@@ -46,7 +39,7 @@ class Runs:
             counts += weight * np.bincount(index[chosen], minlength=counts.size).reshape(counts.shape)
 
     def share_reaching(self, cloudy: bool, length_px: int) -> float:
-        """Return the share of runs that are at least this long (Kaplan–Meier); NaN where none could show it."""
+        """Return the share of runs at least this long (Kaplan–Meier); NaN where none could show it."""
         ended, cut = self.ended[int(cloudy)], self.cut[int(cloudy)]
         # A run that was cut at some length was never seen to end or to go on there.
         at_risk = np.cumsum((ended + cut)[::-1])[::-1] - cut
@@ -57,16 +50,12 @@ class Runs:
         return float(share)
 
 
-@dataclass
 class Tally:
-    pixels: int = 0
-    valid: int = 0
-    cloudy: int = 0
-    along_rows: Floats = _zeros(2, 2)
-    along_columns: Floats = _zeros(2, 2)
-    pairs: Floats = _zeros(len(DISTANCES_PX))
-    unlike_pairs: Floats = _zeros(len(DISTANCES_PX))
-    runs: Runs = field(default_factory=Runs)
+    def __init__(self) -> None:
+        self.pixels = self.valid = self.cloudy = 0
+        self.along_rows, self.along_columns = np.zeros((2, 2, 2))
+        self.pairs, self.unlike_pairs = np.zeros((2, len(DISTANCES_PX)))
+        self.runs = Runs()
 
     @property
     def cover(self) -> float:
@@ -82,9 +71,8 @@ class Tally:
             counts += transitions(bits[:, :-1], bits[:, 1:], known[:, :-1] & known[:, 1:])
             bits, known = (np.ascontiguousarray(part[::stride]) for part in (bits, known))
             self.runs.add(bits, known, stride)
-            for index, apart in enumerate(
-                DISTANCES_PX[bits.shape[1] // 2 >= DISTANCES_PX] if distances else ()
-            ):
+            measured = DISTANCES_PX[bits.shape[1] // 2 >= DISTANCES_PX] if distances else ()
+            for index, apart in enumerate(measured):
                 both = known[:, apart:] & known[:, :-apart]
                 self.pairs[index] += stride * np.count_nonzero(both)
                 both &= bits[:, apart:] != bits[:, :-apart]
