@@ -25,14 +25,16 @@ def describe(facts: Facts) -> Iterator[str]:
             f"{cell_text(goal['cell'])} ({goal['probability']:.1%})" for goal in odds["likely_goals"]
         )
         yield f"{odds['samples']:,} {odds['draws']} draws: {odds['errors']}."
-        yield f"Sharpness {odds['sharpness']:.2f}. In the paper's reading this is {odds['reading']}."
+        yield f"Sharpness {odds['sharpness']:.2f}: the routes spread over {odds['spread_cells']:.1f} cells."
+        yield f"In the paper's reading this is {odds['reading']}."
         yield f"Likeliest goals: {goals}."
         yield f"The Monte Carlo standard error is at most {odds['largest_standard_error']:.3f}."
     if facts["files"]:
         yield f"Wrote {', '.join(facts['files'])}."
         yield f"Open {facts['report']}"
     else:
-        yield f"Add --out DIR to write the route as CSV and GeoJSON{', the matrices' * bool(odds)} and a report."
+        matrices = ", the matrices" if odds else ""
+        yield f"Add --out DIR to write the route as CSV and GeoJSON{matrices} and a report."
 
 
 @command(describe, RouteSettings)

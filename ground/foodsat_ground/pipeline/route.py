@@ -9,7 +9,7 @@ from foodsat_ground.data.folders import check_replaceable, whole_folder
 from foodsat_ground.data.need_map import read_need_map
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.plan_route import naming
-from foodsat_ground.plan.route_errors import HELD_OUT, map_errors
+from foodsat_ground.plan.route_errors import CORRELATED, map_errors
 from foodsat_ground.plan.route_study import RouteStudy, study_route
 from foodsat_ground.settings.route import RouteSettings
 from foodsat_shared import FoodsatError
@@ -28,9 +28,9 @@ def route(need: Path, out: Path | None, settings: RouteSettings) -> Facts:
     need_map = read_need_map(need)
     with naming(need):
         errors = map_errors(need_map, settings.sigma, settings.correlation_cells) if settings.samples else {}
-        if settings.draws == HELD_OUT and HELD_OUT not in errors:
+        if settings.draws == CORRELATED and CORRELATED not in errors:
             raise FoodsatError(
-                "it carries no held-out error. Make it with `foodsat map`, or give --sigma and --correlation-cells."
+                "its errors' correlation is unknown. Make it with `foodsat map`, or give --correlation-cells."
             )
         order = sorted(errors, key=lambda name: settings.draws not in (None, name))
         # Only the report shows both kinds of draw.
@@ -56,6 +56,7 @@ def _odds_facts(study: RouteStudy) -> Facts:
         "errors": str(study.errors[name]),
         "samples": odds.samples,
         "sharpness": odds.sharpness,
+        "spread_cells": odds.spread_cells,
         "reading": odds.reading,
         "largest_standard_error": odds.error.max(),
         "likely_goals": [{"cell": cell, "probability": share} for cell, share in odds.likely_goals()],

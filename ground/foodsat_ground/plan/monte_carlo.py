@@ -29,7 +29,8 @@ from foodsat_shared import FoodsatError
 
 # A batch of draws has a seed of its own, so the result does not depend on which thread takes it.
 BATCH_CELLS = 2**17
-SHARP_FROM = 0.5  # two draws share most of their route
+# A matrix is sharp if its routes spread over no more than this share of their length, or two cells.
+SHARP_SPREAD = 0.1
 
 Draws = NDArray[np.floating]
 # Returns [count, rows, cols] of standard normal values.
@@ -60,9 +61,14 @@ class RouteOdds:
         return float(agreeing.sum() / moved_to.sum())
 
     @property
+    def spread_cells(self) -> float:
+        """How wide a band is that, filled evenly with routes, would be as sharp."""
+        return 1 / max(self.sharpness, 1 / self.samples)
+
+    @property
     def reading(self) -> str:
         """What the paper makes of such a matrix."""
-        if self.sharpness >= SHARP_FROM:
+        if self.sharpness and self.spread_cells <= max(2, SHARP_SPREAD * (self.path.sum() - 1)):
             return "sharp, which builds trust in the model"
         return "diffuse, which says that the training data does not fit this area"
 
@@ -105,7 +111,7 @@ def _count_routes(noise: Floats, problem: _Problem, state: Ints, work: Workspace
         price = problem.price / (high - low) if high > low else 0.0
         for at in range(places.size):
             state[places[at]] = np.int64((high - need[at]) * price) + (UNSEEN + UNIT)
-        goal = np.int64(places[top]) if problem.goal == NO_TARGET else problem.goal
+        goal = places[top] if problem.goal == NO_TARGET else problem.goal
         for cell in cheapest_path(state, problem.start, goal, work):
             counts[0, cell] += 1
         counts[1, goal] += 1

@@ -14,7 +14,7 @@ from foodsat_ground.plan.monte_carlo import Draws, Noise
 from foodsat_ground.weather import latent
 from foodsat_shared import FoodsatError
 
-HELD_OUT, INDEPENDENT = "held-out", "independent"
+CORRELATED, INDEPENDENT = "correlated", "independent"
 PICTURE_SIDE_CELLS = 33
 
 # exp(−d) is the mean of the bells exp(−d² / 2z²) over a half-normal z. These cut z into bands.
@@ -31,14 +31,11 @@ class MapErrors:
     length_cells: float = 1.0
 
     def __str__(self) -> str:
-        size = (
-            f"σ = {self.sigma:.3g}"
-            if np.isscalar(self.sigma)
-            else f"σ = {np.nanmean(self.sigma):.3g} on average"
-        )
+        average = " on average" if np.ndim(self.sigma) else ""
+        size = f"σ = {np.nanmean(self.sigma):.3g}{average} ({self.source})"
         if not self.share:
-            return f"{size} ({self.source}), independent from cell to cell"
-        return f"{size} ({self.source}), with a correlation of {self.share:.2f} × exp(−d / {self.length_cells:.3g} cells)"
+            return f"{size}, independent from cell to cell"
+        return f"{size}, with a correlation of {self.share:.2f} × exp(−d / {self.length_cells:.3g} cells)"
 
     def noise(self, shape: tuple[int, int]) -> Noise | None:
         if not self.share:
@@ -79,28 +76,28 @@ def _saved_errors(need_map: NeedMap) -> ErrorModel | None:
 def map_errors(
     need_map: NeedMap, sigma: float | None = None, correlation_cells: float | None = None
 ) -> dict[str, MapErrors]:
-    """Return the held-out errors, where anything is known of them, and then the paper's independent ones."""
+    """Return correlated errors, where their correlation is known, and then the paper's independent ones."""
     saved = _saved_errors(need_map)
-    if sigma is not None:
-        independent = MapErrors(sigma, "as given")
-    elif saved:
-        independent = MapErrors(saved.tile_variance**0.5, "the spread of tiles within the training pictures")
+    best = _best_sigma(need_map, saved, sigma)
+    if correlation_cells:
+        correlated = replace(best, share=1.0, length_cells=correlation_cells)
+    elif saved and (cell_km := need_map.grid.cell_km()):
+        correlated = replace(best, share=saved.correlated_share, length_cells=saved.range_km / cell_km)
     else:
-        spread = variance_within_pictures(need_map.need) ** 0.5
-        independent = MapErrors(spread, "the spread of this map's own cells, since it has no error model")
+        return {INDEPENDENT: best}
+    if saved and sigma is None:
+        best = MapErrors(saved.tile_variance**0.5, "the spread of tiles within the training pictures")
+    return {CORRELATED: correlated, INDEPENDENT: best}
 
-    held_out = independent if sigma is not None or correlation_cells else None
-    if sigma is None and need_map.std is not None:
+
+def _best_sigma(need_map: NeedMap, saved: ErrorModel | None, sigma: float | None) -> MapErrors:
+    if sigma is not None:
+        return MapErrors(sigma, "as given")
+    if need_map.std is not None:
         # A cell that lacks its own gets the largest, never none.
         std = np.where(np.isnan(need_map.std), np.nanmax(need_map.std), need_map.std)
-        held_out = MapErrors(np.where(np.isnan(need_map.need), np.nan, std), "the map's second band")
-    elif sigma is None and saved:
-        held_out = MapErrors(saved.held_out_std, "the model's error on held-out places")
-
-    if held_out and correlation_cells:
-        held_out = replace(held_out, share=1.0, length_cells=correlation_cells)
-    elif held_out and saved and (cell_km := need_map.grid.cell_km()):
-        held_out = replace(held_out, share=saved.correlated_share, length_cells=saved.range_km / cell_km)
-    if held_out is None or held_out is independent:
-        return {INDEPENDENT: independent}
-    return {HELD_OUT: held_out, INDEPENDENT: independent}
+        return MapErrors(np.where(np.isnan(need_map.need), np.nan, std), "the map's second band")
+    if saved:
+        return MapErrors(saved.held_out_std, "the model's error on held-out places")
+    spread = variance_within_pictures(need_map.need) ** 0.5
+    return MapErrors(spread, "the spread of this map's own cells, since it has no error model")

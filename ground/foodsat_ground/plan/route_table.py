@@ -35,7 +35,7 @@ class RouteTable:
         need = np.where(no_go, UNKNOWN, np.rint(mission.scaled_need * LEVEL_ONE)).astype(np.uint8)
         values = np.where(no_go[..., None], 0.0, self.values)
         unit = max(1, int(np.ceil(values.max() * COST_ONE / NARROW_LIMIT)))
-        entry = np.dtype("<u2")
+        entry: np.dtype = np.dtype("<u2")
         if unit > LEVEL_ONE or mission.moves.max() > NARROW_LIMIT:
             unit, entry = -(-unit // NARROW_LIMIT), np.dtype("<u4")
         head = struct.pack(

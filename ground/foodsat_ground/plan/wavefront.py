@@ -71,7 +71,7 @@ def _spread_straight(state: Ints, source: int, target: int, work: Workspace) -> 
         waiting += fresh - sizes[slot]
         sizes[slot] = 0
         slot = slot + 1 & BUCKETS - 1
-    return reached
+    return int(reached)
 
 
 @njit(cache=True, nogil=True, inline="always")
@@ -83,15 +83,15 @@ def _may_move(entry: Ints, cell: int, down: int, across: int) -> bool:
 @njit(cache=True, nogil=True)
 def _spread_diagonally(state: Ints, source: int, target: int, work: Workspace) -> None:
     buckets, entry = work.buckets, work.entry
-    for cell in range(state.size):
-        entry[cell], state[cell] = state[cell] - UNSEEN, WALL
+    for at in range(state.size):
+        entry[at], state[at] = state[at] - UNSEEN, WALL
     sizes = np.zeros(BUCKETS, np.int64)
     state[source], buckets[0, 0], sizes[0] = 0, source, 1
     waiting, bucket = 1, 0
     while waiting and state[target] >> UNIT_BITS > bucket:
         slot = bucket % BUCKETS
         for at in range(sizes[slot]):
-            cell = np.int64(buckets[slot, at])
+            cell = buckets[slot, at]
             for down in (-work.width, 0, work.width):
                 for across in (-1, 0, 1):
                     beside = cell + down + across

@@ -10,11 +10,17 @@ from foodsat_ground.report import style
 from foodsat_ground.report.maps import draw_clouds, draw_map, draw_path, draw_picture
 from foodsat_ground.report.page import Page
 from foodsat_ground.report.route_study import DRAW_NAMES, draw_share, map_height_in
-from foodsat_ground.simulate.route_simulation import PAPER, SEARCH, RouteSimulation
+from foodsat_ground.simulate.route_simulation import DISCOUNTED, PAPER, SEARCH, RouteSimulation
 from foodsat_ground.weather.opacity import is_cloudy
 from foodsat_ground.weather.overlay import Pixels, lay_clouds
 
 MAX_PICTURE_SIDE_PX = 1200
+COLOURS = {SEARCH: style.PURPLE, DISCOUNTED: style.INK, PAPER: style.VERMILION}
+
+
+def pilot_colours(found: RouteSimulation) -> dict[str, str]:
+    colours = COLOURS | {found.ours: style.BLUE}
+    return {name: colours.get(name, style.GREEN) for name in found.trials.grades}
 
 
 def _pictures(found: RouteSimulation) -> tuple[Pixels, Pixels]:
@@ -45,14 +51,14 @@ def add_panel(page: Page, found: RouteSimulation) -> None:
     reward, (draws, odds) = found.mission.scaled_need, next(iter(study.odds.items()))
     picture, clouded = _pictures(found)
     subject = "Picture" if example.picture is not None else "Stand-in picture"
-    paths = {SEARCH: style.PURPLE, PAPER: style.SKY} | {found.ours: style.VERMILION}
+    paths = {name: colour for name, colour in pilot_colours(found).items() if name in (*COLOURS, found.ours)}
     caption = (
         f"The paper's panel, for the first cloud field. The reward is need scaled to 0–1, and 0 under cloud. "
         f"Path probability is with {DRAW_NAMES[draws]}."
     )
     if example.picture is None:
         caption += " No imagery was given, so the need map in grey stands in for the picture."
-    with page.figure("panel", caption, 2 * map_height_in(grid.shape, 2.3), 13.5) as figure:
+    with page.figure("panel", caption, 2 * map_height_in(grid.shape, 2.3) - 0.7, 13.5) as figure:
         a, b, c, d, e, f, g, key = figure.subplots(2, 4).flat
         draw_picture(a, picture, grid.shape, grid, title=f"1  {subject}")
         draw_map(b, reward, "reward", grid, title="2  Reward grid", limits=(0, 1))
@@ -65,6 +71,9 @@ def add_panel(page: Page, found: RouteSimulation) -> None:
         draw_map(
             g, clear_reward, "reward under these clouds", grid, title="7  The policy's path", limits=(0, 1)
         )
-        for name in dict.fromkeys([PAPER, found.ours]):
-            draw_path(g, example.routes[name], colour=paths[name])
+        for name in list(paths)[1:]:
+            draw_path(g, example.routes[name], colour=paths[name], ends=name == found.ours)
+        for axes in (a, b, c, e, f, g):
+            axes.label_outer()
+        d.set_ylabel("")
         _draw_key(key, paths)

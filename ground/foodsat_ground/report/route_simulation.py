@@ -2,22 +2,26 @@
 
 import numpy as np
 
-from foodsat_ground.report import style
 from foodsat_ground.report.charts import draw_intervals
 from foodsat_ground.report.page import Page
-from foodsat_ground.report.route_panel import add_panel
+from foodsat_ground.report.route_panel import add_panel, pilot_colours
 from foodsat_ground.report.route_study import add_odds, draw_share, map_height_in
-from foodsat_ground.simulate.intervals import mean_interval
+from foodsat_ground.simulate.intervals import Interval, mean_interval
 from foodsat_ground.simulate.route_simulation import PAPER, RouteSimulation
+
+
+def _with_margin(interval: Interval, spec: str = ".2f") -> str:
+    margin = interval.high - interval.value
+    return format(interval, spec) if np.isnan(margin) else f"{interval.value:{spec}}\xa0±\xa0{margin:{spec}}"
 
 
 def simulation_page(found: RouteSimulation) -> Page:
     mission, trials = found.mission, found.trials
     page = Page(
         "A route under clouds",
-        f"{len(trials.bound):,} simulated flights from row {mission.start[0]}, column {mission.start[1]} to row "
-        f"{mission.goal[0]}, column {mission.goal[1]}, within {mission.horizon:,} moves. "
-        f"Figures are in {found.graded_on}.",
+        f"{len(trials.bound):,} simulated flights from row {mission.start[0]}, column {mission.start[1]} "
+        f"to row {mission.goal[0]}, column {mission.goal[1]}, within {mission.horizon:,} moves. "
+        f"They are graded on {found.graded_on}.",
     )
     add_panel(page, found)
     for note in found.notes:
@@ -26,12 +30,12 @@ def simulation_page(found: RouteSimulation) -> Page:
     _add_visits(page, found)
     add_odds(page, found.study)
     page.heading("Set-up")
-    rows, cols = mission.moves.shape
+    (rows, cols), cover = mission.moves.shape, trials.cover
     page.details(
         {
             "Grid": f"{rows:,}×{cols:,} cells, of which {np.isnan(mission.scaled_need).sum():,} are no-go",
             "Moves": f"{mission.distance:,} at the fewest, {mission.horizon:,} at most",
-            "Cloud cover": f"{trials.cover.mean():.0%} on average, from {trials.cover.min():.0%} to {trials.cover.max():.0%}",
+            "Cloud cover": f"{cover.mean():.0%} on average, from {cover.min():.0%} to {cover.max():.0%}",
             "Graded on": found.graded_on,
             **found.setup,
         }
@@ -53,7 +57,7 @@ def _add_comparison(page: Page, found: RouteSimulation) -> None:
         }
     )
     page.text(
-        f"Entering a cell costs 1.1 less its {found.graded_on}, which is scaled to 0–1 and counts as 0 under cloud. "
+        "Entering a cell costs 1.1 less its need, which is scaled to 0–1 and counts as 0 under cloud. "
         "Lower is better. The clairvoyant bound is the cheapest route within the horizon for one who knew all the "
         "clouds. Every policy flies under the same fields, and intervals are 95% intervals of the mean over them."
     )
@@ -65,11 +69,8 @@ def _add_comparison(page: Page, found: RouteSimulation) -> None:
         draw_intervals(
             bars, {name: scores[name].excess for name in arriving}, f"mean {label}", ours=found.ours
         )
-        others = iter(style.SERIES[1:])
         for name in arriving:
-            spread.ecdf(
-                trials.excess(name), label=name, color=style.BLUE if name == found.ours else next(others)
-            )
+            spread.ecdf(trials.excess(name), label=name, color=pilot_colours(found)[name])
         spread.set(xlabel=label, ylabel="share of fields at or below it")
         spread.grid()
         spread.legend(loc="lower right")
@@ -88,19 +89,19 @@ def _add_comparison(page: Page, found: RouteSimulation) -> None:
             *(
                 [
                     name,
-                    f"{s.cost:.2f}",
-                    f"{s.excess:.2f}",
-                    f"{s.excess_share:.2f}",
-                    f"{s.need_seen:.1f}",
+                    _with_margin(s.cost),
+                    _with_margin(s.excess),
+                    _with_margin(s.excess_share),
+                    _with_margin(s.need_seen, ".1f"),
                     f"{s.moves:.1f}",
                     f"{s.cloudy_share:.0%}",
                     f"{s.arrived:.0%}",
                 ]
                 for name, s in scores.items()
             ),
-            ["clairvoyant bound", f"{bound:.2f}", *[""] * 6],
+            ["clairvoyant bound", _with_margin(bound), *[""] * 6],
         ],
-        f"Means over the cloud fields. Need seen clear adds up the {found.graded_on} of the clear cells entered, each once. "
+        f"Means over the cloud fields, graded on {found.graded_on}. Need seen clear adds up the need of the clear cells entered, each once. "
         "A policy that does not always arrive is not held against the bound.",
         ours=found.ours,
     )
@@ -110,7 +111,7 @@ def _add_visits(page: Page, found: RouteSimulation) -> None:
     names = list(dict.fromkeys([PAPER, found.ours]))
     caption = "Where the flights went, over all the cloud fields."
     with page.figure(
-        "visits", caption, map_height_in(found.mission.moves.shape, 3.8), 5.5 * len(names)
+        "visits", caption, map_height_in(found.mission.moves.shape, 3.5), 5.5 * len(names)
     ) as figure:
         for axes, name in zip(figure.subplots(1, len(names), squeeze=False).flat, names, strict=True):
             draw_share(axes, found.study, found.trials.visits[name], "share of flights", name.capitalize())

@@ -2,15 +2,17 @@
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import PowerNorm
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from foodsat_ground.plan.monte_carlo import SHARP_FROM
-from foodsat_ground.plan.route_errors import HELD_OUT, INDEPENDENT
+from foodsat_ground.plan.monte_carlo import SHARP_SPREAD
+from foodsat_ground.plan.route_errors import CORRELATED, INDEPENDENT
 from foodsat_ground.plan.route_study import RouteStudy
 from foodsat_ground.report import style
 from foodsat_ground.report.maps import draw_map, draw_path
 from foodsat_ground.report.page import Page
 
-DRAW_NAMES = {HELD_OUT: "held-out errors", INDEPENDENT: "independent draws"}
+DRAW_NAMES = {CORRELATED: "correlated errors", INDEPENDENT: "independent draws"}
 COST_NAMES = {"moves": "fewest moves", "need": "least need cost", "distance": "shortest distance"}
 
 
@@ -23,16 +25,12 @@ def draw_share(
     axes: Axes, study: RouteStudy, shares: np.ndarray, label: str, title: str, top: float = 1
 ) -> None:
     shown = np.where(np.isnan(study.need_map.need), np.nan, shares)
-    draw_map(
-        axes,
-        shown,
-        label,
-        study.need_map.grid,
-        title=title,
-        colours=style.PROBABILITY_COLOURS,
-        limits=(0, top),
-        percent=True,
-    )
+    image = draw_map(axes, shown, label, study.need_map.grid, title=title, colours=style.PROBABILITY_COLOURS)
+    # On an even scale, all but the likeliest cells would be black.
+    image.set_norm(PowerNorm(0.5, 0, top))
+    if bar := image.colorbar:
+        bar.locator = MaxNLocator(5, steps=[1, 2, 5, 10])
+        bar.formatter = FuncFormatter(lambda share, _: f"{100 * share:.3g}%")
 
 
 def add_odds(page: Page, study: RouteStudy) -> None:
@@ -41,19 +39,18 @@ def add_odds(page: Page, study: RouteStudy) -> None:
     page.text(
         f"Each of {study.settings.samples:,} draws adds an error to every cell, and searches again for the route of "
         f"{COST_NAMES[study.settings.cost]} to {goal}. Sharpness is the share of one draw's route that another's also "
-        f"crosses; from {SHARP_FROM} on we call it sharp."
+        f"crosses, and its inverse is how many cells the routes spread over. We call a matrix sharp if "
+        f"that is at most {SHARP_SPREAD:.0%} of a route's length, or 2 cells."
     )
     for name, odds in study.odds.items():
         page.text(
             f"With {DRAW_NAMES[name]}, {study.errors[name]}. The path-probability matrix has a sharpness of "
-            f"{odds.sharpness:.2f}. In the paper's reading it is {odds.reading}."
+            f"{odds.sharpness:.2f}, a spread of {odds.spread_cells:.1f} cells. In the paper's reading it is {odds.reading}."
         )
-    if HELD_OUT not in study.odds:
-        page.note(
-            "This map carries no correlated held-out error, so only the paper's independent draws are shown."
-        )
+    if CORRELATED not in study.odds:
+        page.note("The correlation of this map's errors is unknown, so only independent draws are shown.")
     caption = "The share of draws whose route crosses each cell, and in which each cell is the goal."
-    height_in = len(study.odds) * map_height_in(study.need_map.grid.shape, 3.8)
+    height_in = len(study.odds) * map_height_in(study.need_map.grid.shape, 3.5)
     with page.figure("route-odds", caption, height_in) as figure:
         rows = figure.subplots(len(study.odds), 2, squeeze=False)
         for (left, right), (name, odds) in zip(rows, study.odds.items(), strict=True):

@@ -20,9 +20,9 @@ class RouteSettings(Settings):
     samples: int | None = Field(
         None, ge=2, le=MAX_SAMPLES, description="Search this many draws of the map's errors too."
     )
-    draws: Literal["held-out", "independent"] | None = Field(
+    draws: Literal["correlated", "independent"] | None = Field(
         None,
-        description="The held-out error with its correlation (the default, if the map has it), or the paper's.",
+        description="The held-out error with its correlation (the default, if known), or the paper's draws.",
     )
     sigma: float | None = Field(
         None,
