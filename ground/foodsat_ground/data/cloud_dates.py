@@ -34,7 +34,7 @@ def date_in(name: str) -> date | None:
 
 def read_dates(path: Path) -> list[date]:
     """Read a JSON list, a column or plain lines. Times of day, titles and headers are passed over."""
-    dates = []
+    dates: list[date] = []
     for number, line in enumerate(read_text(path, MAX_DATES_BYTES).splitlines(), 1):
         matches = list(YEAR_FIRST.finditer(line))
         try:

@@ -30,14 +30,11 @@ class CloudPictures:
     def read(self, window: Window) -> tuple[NDArray[np.uint8], Mask, Mask]:
         """Return pixels, which are cloudy, and which have both a picture and a label."""
         pixels, valid = self.imagery.read(window)
-        cloudy, labels = np.zeros(valid.shape, bool), np.zeros(valid.shape, int)
-        part = self.imagery.grid.cropped(*window)
-        down, across = np.indices(valid.shape)
+        cloudy, labels = np.zeros_like(valid), np.zeros_like(valid, int)
+        own = self.imagery.grid
+        down, across = np.mgrid[window.slices].astype(float)
         for grid, mask, known in self.masks if valid.any() else ():
-            if grid == self.imagery.grid:
-                rows, cols = down + window.row, across + window.col
-            else:
-                rows, cols = grid.locate(*part.places(down, across))  # type: ignore[assignment]
+            rows, cols = (down, across) if grid == own else grid.locate(*own.places(down, across))
             inside = (rows >= 0) & (rows < grid.rows) & (cols >= 0) & (cols < grid.cols)
             at = rows[inside].astype(int), cols[inside].astype(int)
             cloudy[inside] |= mask[at]
@@ -71,8 +68,8 @@ def _masks(options: RealCloudOptions, own: Grid) -> list[tuple[Grid, Mask, Mask]
         if not (grid.crs and own.crs):
             if grid.shape != own.shape:
                 raise FoodsatError(
-                    f"{history.name}: it has {grid.rows} × {grid.cols} pixels and {options.cloud_imagery} has "
-                    f"{own.rows} × {own.cols}, and one of them has no place. Give the same size."
+                    f"{history.name}: it has {grid.rows} × {grid.cols} pixels and {options.cloud_imagery} "
+                    f"has {own.rows} × {own.cols}, and one of them has no place. Give the same size."
                 )
             grids[index] = own
     return [(grid, *mask) for grid, mask in zip(grids, history.masks(), strict=True)]

@@ -102,8 +102,8 @@ def cut_cloud_tiles(pictures: CloudPictures) -> CloudTiles:
     on_grid = (corners % TILE_PX == 0).all(axis=1)
     if not on_grid.any():
         raise FoodsatError(
-            f"{pictures.imagery.path}: no whole tile of it has both pixels and one cloud label. Give the mask "
-            "of this very scene, and one date for a place."
+            f"{pictures.imagery.path}: no whole tile of it has both pixels and one cloud label. Give "
+            "the mask of this very scene, and one date for a place."
         )
     return CloudTiles(
         tiles, labels.astype(np.float32), _quadrants(corners, pictures.imagery.grid.shape), on_grid

@@ -93,7 +93,7 @@ class Camera:
     def __init__(
         self, ground: Ground, opacity: Opacity, options: CameraOptions | None = None, seed: Seed = 0
     ) -> None:
-        self.ground, self.opacity, self.options = ground, opacity, options or CameraOptions()
+        self.ground, self.opacity, self.options = ground, opacity, options or CameraOptions.model_validate({})
         self._rng = np.random.default_rng((*np.atleast_1d(seed), *b"camera"))
 
     def frame(self, rows: slice = slice(None), cols: slice = slice(None)) -> tuple[Pixels, NDArray[np.bool_]]:

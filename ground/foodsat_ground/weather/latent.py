@@ -20,7 +20,9 @@ Field = NDArray[np.float32]
 
 UNCORRELATED_BELOW_STEPS = 0.25
 FINE_LENGTH_STEPS = 1.0
-REACH_LENGTHS = 3
+REACH_KNOTS = 3
+KNOT_SPACING_LENGTHS = 0.8
+DENSE_UP_TO_CELLS = 128  # below this, a sparse product costs more to call than to do
 
 
 def threshold(cover: ArrayLike) -> Floats:
@@ -45,7 +47,7 @@ def bit_correlation(cover: float, hidden: ArrayLike) -> Floats:
 def hidden_correlation(cover: float, of_bits: ArrayLike) -> Floats:
     """Invert `bit_correlation`."""
     angles = np.linspace(np.pi, 0, 1025)
-    return np.cos(np.interp(of_bits, bit_correlation(cover, np.cos(angles)), angles))
+    return np.cos(np.interp(np.asarray(of_bits, float), bit_correlation(cover, np.cos(angles)), angles))
 
 
 def fit_bells(cover: float, distance_steps: Floats, of_bits: Floats) -> Bells:
@@ -67,21 +69,22 @@ def fit_bells(cover: float, distance_steps: Floats, of_bits: Floats) -> Bells:
 
 @lru_cache(maxsize=256)
 def _mixer(cells: int, length: float) -> Any:
-    """Return the sparse matrix that turns independent knots into `cells` values correlated as a bell."""
+    """Return the matrix that turns independent knots into `cells` values correlated as a bell."""
     from scipy.sparse import csr_array
 
     if length < FINE_LENGTH_STEPS:
         # A bell this narrow falls between knots, so take its root from its spectrum.
         offsets = np.fft.fftfreq(16, 1 / 16)
         root = np.fft.ifft(np.sqrt(np.fft.fft(np.exp(-0.5 * (offsets / length) ** 2)).real)).real
-        knots = np.arange(cells)[:, None] + np.arange(2 * REACH_LENGTHS + 1)
-        weights = np.tile(root[np.arange(-REACH_LENGTHS, REACH_LENGTHS + 1)], (cells, 1))
+        knots = np.arange(cells)[:, None] + np.arange(2 * REACH_KNOTS + 1)
+        weights = np.tile(root[np.arange(-REACH_KNOTS, REACH_KNOTS + 1)], (cells, 1))
     else:
-        position = np.arange(cells)[:, None] / (0.8 * length)
-        knots = np.rint(position).astype(int) + np.arange(2 * REACH_LENGTHS + 1)
-        weights = np.exp(-((0.8 * (knots - REACH_LENGTHS - position)) ** 2))
+        position = np.arange(cells)[:, None] / (KNOT_SPACING_LENGTHS * length)
+        knots = np.rint(position).astype(int) + np.arange(2 * REACH_KNOTS + 1)
+        weights = np.exp(-((KNOT_SPACING_LENGTHS * (knots - REACH_KNOTS - position)) ** 2))
     weights = (weights / np.linalg.norm(weights, axis=1, keepdims=True)).astype(np.float32)
-    return csr_array((weights.ravel(), knots.ravel(), np.arange(cells + 1) * knots.shape[1]))
+    mixer = csr_array((weights.ravel(), knots.ravel(), np.arange(cells + 1) * knots.shape[1]))
+    return mixer.toarray() if cells <= DENSE_UP_TO_CELLS else mixer
 
 
 def draw(bells: Bells, shape: tuple[int, int], rng: np.random.Generator) -> Field:

@@ -30,7 +30,9 @@ class Lattice:
 
     def sample(self, cloudy: Mask, valid: Mask, grid: Grid) -> NDArray[np.int8]:
         """Return the scene's state at each point: 0, 1 or FILL."""
-        down, across = (np.indices(np.multiply(self.blocks, POINTS_A_BLOCK_SIDE)) + 0.5) / POINTS_A_BLOCK_SIDE
+        down, across = (
+            np.indices([POINTS_A_BLOCK_SIDE * side for side in self.blocks]) + 0.5
+        ) / POINTS_A_BLOCK_SIDE
         longitude = nearest_turn(self.west_deg + across * self.block_deg, 0)
         rows, cols = grid.locate(self.north_deg - down * self.block_deg, longitude)
         inside = (rows >= 0) & (rows < grid.rows) & (cols >= 0) & (cols < grid.cols)
