@@ -3,14 +3,17 @@ VENV := .venv
 BIN := $(VENV)/bin
 C_SOURCES := $(shell find cext/include cext/src -type f) cext/build_ffi.py
 FUZZ_RUNS ?= 200000
+# tflite-runtime has no wheel past Python 3.11, and needs numpy 1.
+OLD_PYTHON ?= 3.11
+OLD_VENV := .venv-tflite-runtime
 
-.PHONY: demo test lint bench test-arm test-tflite-runtime fuzz clean
+.PHONY: demo test lint bench test-arm test-tflite-runtime test-manual fuzz lock clean
 
 demo: $(VENV)/ground.stamp
 	$(BIN)/foodsat demo --out demo
 
 test: $(VENV)/dev.stamp
-	$(BIN)/pytest -q -n 2 --dist loadfile --ignore tests/arm --ignore tests/slow
+	$(BIN)/pytest -q -n 2 --dist loadfile --ignore tests/arm --ignore tests/manual
 
 lint: $(VENV)/dev.stamp
 	$(BIN)/ruff check .
@@ -24,15 +27,33 @@ bench: $(VENV)/dev.stamp
 	$(BIN)/python -m benchmarks $(AREAS)
 
 test-arm: $(VENV)/dev.stamp
-	$(BIN)/pytest -q -n 2 tests/arm
+	$(BIN)/pytest -q tests/arm
+
+test-manual: $(VENV)/dev.stamp
+	$(BIN)/pytest -q tests/manual
+
+test-tflite-runtime: $(VENV)/dev.stamp
+	$(BIN)/uv venv --quiet --clear --python $(OLD_PYTHON) $(OLD_VENV)
+	$(BIN)/uv pip install --quiet --python $(OLD_VENV)/bin/python --reinstall-package foodsat '.[tflite-runtime]'
+	FOODSAT_TFLITE_RUNTIME_PYTHON=$(CURDIR)/$(OLD_VENV)/bin/python $(BIN)/pytest -q -k tflite_runtime --ignore tests/arm
+
+fuzz: $(VENV)/dev.stamp
+	CC=clang cmake -S . -B build/fuzz -DFOODSAT_FUZZ=ON -DFOODSAT_WERROR=ON -DCMAKE_BUILD_TYPE=RelWithDebInfo
+	cmake --build build/fuzz --parallel 2 --target foodsat-fuzz
+	rm -rf build/fuzz/corpus
+	$(BIN)/python -m tests.cext.fuzz_seeds build/fuzz/corpus
+	cd build/fuzz && ./foodsat-fuzz -seed=1 -runs=$(FUZZ_RUNS) -max_len=4096 -timeout=10 -verbosity=0 -print_final_stats=1 corpus
+
+lock: | $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.10 --no-header --no-annotate --extra dev pyproject.toml -o requirements-dev.lock
 
 $(BIN)/uv:
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet uv
 
-$(VENV)/%.stamp: pyproject.toml setup.py $(C_SOURCES) | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --reinstall-package foodsat --editable '.[$*]'
+$(VENV)/%.stamp: pyproject.toml requirements-dev.lock setup.py $(C_SOURCES) | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements-dev.lock --reinstall-package foodsat --editable '.[$*]'
 	touch $@
 
 clean:
-	rm -rf build dist demo
+	rm -rf build dist $(OLD_VENV)

@@ -7,7 +7,7 @@
 #include "file.h"
 
 /* Past these an input is only slower, not different. */
-enum { MAX_STEPS = 24, MAX_FLIGHT_BYTES = 1 << 20, MAX_FRAME_BYTES = 1 << 16 };
+enum { MAX_STEPS = 24, MAX_FLIGHT_BYTES = 1 << 20, MAX_FRAME_BYTES = 1 << 16, MAX_TILE_WORK = 1 << 20 };
 
 static void require(bool promise)
 {
@@ -23,6 +23,7 @@ static uint8_t *noise(size_t size, uint32_t seed)
 
 static void run_model(fs_model *model, uint32_t seed)
 {
+    if (model->tile_work > MAX_TILE_WORK) return;
     fs_model_use_kernel(model, (fs_kernel)(seed % FS_KERNEL_COUNT));
     uint8_t *arena = malloc(model->arena_bytes);
     fs_frame frame = {NULL, model->tile_px, 2 * model->tile_px, (size_t)2 * model->tile_px * model->bands, NULL, 0};

@@ -23,7 +23,7 @@ def decisions(facts):
 
 @pytest.fixture
 def frame(tmp_path):
-    np.save(tmp_path / "frame.npy", clouded_frame(SHAPE))
+    np.save(tmp_path / "frame.npy", clouded_frame(SHAPE, 1))
     return tmp_path / "frame.npy"
 
 
@@ -31,7 +31,7 @@ def frame(tmp_path):
 def test_the_networks_clouds_drive_the_flight(onboard, small_bundle, frame, name, engine):
     policy = Policy(small_bundle / f"policies/{name}.bin")
     flown = decisions(onboard.facts("run", small_bundle, "--policy", name, "--engine", engine, frame))
-    assert flown == list(zip(*policy.fly(cloud_levels(SHAPE)), strict=True)) != steps_of(policy.start())
+    assert flown == list(zip(*policy.fly(cloud_levels(SHAPE, 1)), strict=True)) != steps_of(policy.start())
 
 
 def test_one_frame_a_step_flies_as_the_whole_grid_does(onboard, small_bundle, tmp_path):
