@@ -30,8 +30,9 @@ def _numbered(labels: NDArray[np.integer], has_data: NDArray[np.bool_], kind: st
 
 def block_districts(grid: Grid, has_data: NDArray[np.bool_]) -> Districts:
     """Stand squares in for districts."""
-    side = max(round(BLOCK_KM * 1000 / grid.cell_size_m()[0]), 1) if grid.crs else UNPLACED_BLOCK_CELLS
-    size = f"{side * grid.cell_size_m()[0] / 1000:.0f} km" if grid.crs else f"{side} cells"
+    cell_km = grid.cell_km()
+    side = max(round(BLOCK_KM / cell_km), 1) if cell_km else UNPLACED_BLOCK_CELLS
+    size = f"{side * cell_km:.0f} km" if cell_km else f"{side} cells"
     rows, cols = np.indices(grid.shape) // side
     return _numbered(rows * grid.cols + cols, has_data, f"squares of {size}")
 
@@ -48,7 +49,7 @@ def read_districts(path: Path, grid: Grid, has_data: NDArray[np.bool_]) -> Distr
         raise FoodsatError(
             f"{path}: the need map has no place on the Earth to lay it on. Leave out --districts."
         )
-    table = read_table(path, "name")
+    table = read_table(path, [NAMES["latitude"], NAMES["longitude"]])
     shapes = table.shapes
     if shapes is None:
         mend = "Give areas, or a table with each district's latitude and longitude."

@@ -29,7 +29,7 @@ def _read_log(path: Path, by_place: bool) -> Floats:
     from foodsat_ground.data.survey.numbers import read_amounts, read_degrees, read_shares, refuse_any
     from foodsat_ground.data.survey.reading import read_table
 
-    table = read_table(path, "capture")
+    table = read_table(path, [("capture",), ("cloud",)])
 
     def column(name: str) -> int:
         return need_column(table.source, table.header, NAMES.get(name, (name,)), MEND)

@@ -32,7 +32,7 @@ def plan_passes(inputs: PlanInputs, settings: PassOptions) -> Plan:
     if settings.tle:
         cell_km = settings.cell_km or usual_cell_km(tile_km)
     else:
-        cell_km = grid.cell_size_m()[0] / 1000 if grid.crs else 0.0
+        cell_km = grid.cell_km() or 0.0
     tiles_per_cell = 1 if settings.tle else need_map.tiles_per_cell
     if tile_km and cell_km and (settings.tle or not need_map.model_id):
         tiles_per_cell = tiles_in_cell(cell_km, tile_km, "--cell-km" if settings.tle else inputs.source)

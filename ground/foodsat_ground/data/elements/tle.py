@@ -10,8 +10,8 @@ from sgp4.io import compute_checksum
 from foodsat_ground.data.elements.element_set import ElementSet
 from foodsat_shared import FoodsatError
 
-# Pasting turns hyphens into dashes, and brings marks that have no width.
-PASTED = str.maketrans(dict.fromkeys("‐‑‒–—−", "-") | dict.fromkeys("\u200b\u200e\u200f\u2060\ufeff"))
+# Pasting turns hyphens into dashes, and brings marks that have no width, and spaces that are not UTF-8.
+PASTED = str.maketrans(dict.fromkeys("‐‑‒–—−", "-") | {"\ufffd": " "} | dict.fromkeys("\u200b\u200e\u200f\u2060\ufeff"))
 ELEMENT_LINE = re.compile(r"[12] [A-Z]?\d{1,5}[A-Z]? .{20}")
 
 # Web pages collapse runs of spaces, so the fields are found by their form and put back in their columns.
