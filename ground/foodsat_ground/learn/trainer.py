@@ -54,12 +54,12 @@ class Predictor:
             lambda pixels: tf.cast(network(pixels), tf.float32), reduce_retracing=True, autograph=False
         )
 
-    def __call__(self, pictures: NDArray[Any]) -> Floats:
+    def __call__(self, pictures: NDArray[Any], resize: Callable[[Any], NDArray[Any]] = np.asarray) -> Floats:
         # The paper's network enlarges what is smaller than 28×28.
         size = max(1, PREDICT_PIXELS // max(28 * 28, int(np.prod(pictures.shape[1:-1]))))
         starts = range(0, len(pictures), size)
         return np.concatenate(
-            [self._run(pictures[at : at + size].astype(np.float32)).numpy() for at in starts]
+            [self._run(resize(pictures[at : at + size]).astype(np.float32)).numpy() for at in starts]
         )
 
 

@@ -1,13 +1,11 @@
 """`foodsat train --landcover`."""
 
-import hashlib
-import json
 import shutil
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
+from foodsat_ground.data.checkpoint import key_of
 from foodsat_ground.data.digest import recorded
 from foodsat_ground.data.folders import check_replaceable, whole_folder
 from foodsat_ground.data.landcover import read_landcover
@@ -21,10 +19,6 @@ from foodsat_shared import FoodsatError
 from foodsat_shared.grid import TILE_PX
 
 PAPER_ONLY = ("dense", "initialiser", "near_infrared")
-
-
-def key_of(facts: Any) -> str:
-    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:16]
 
 
 def _check_options(options: LandcoverOptions) -> None:

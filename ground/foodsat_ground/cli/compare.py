@@ -1,0 +1,54 @@
+"""`foodsat compare`"""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from foodsat_ground.cli.command import command, out_option
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.report.study_words import LEAKY_WARNING, cautions, score_text, size_text, summary
+from foodsat_ground.settings.compare import CompareSettings
+
+HEADER = ("method", "tile bin", "site bin", "secure", "R² (95%)", "within", "neediest", "size", "CPU s")
+
+
+def _aligned(rows: list[list[str]]) -> Iterable[str]:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for first, *middle, last in rows:
+        cells = (cell.rjust(width) for cell, width in zip(middle, widths[1:], strict=False))
+        yield "  ".join(["", first.ljust(widths[0]), *cells, last]).rstrip()
+
+
+def _cells(row: Facts) -> list[str]:
+    scores = ("tile_bin", "site_bin", "secure", "r2", "within_regions", "neediest_fifth")
+    texts = [score_text(row[score], score, interval=score == "r2") for score in scores]
+    return [row["method"], *texts, size_text(row["size_bytes"]), f"{row['cpu_s']:,.0f}"]
+
+
+def _flattery(row: Facts) -> str:
+    if "flattered_by" not in row:
+        return ""
+    gain = row["flattered_by"]
+    return f"{100 * gain['tile_bin']['value']:+.1f} points of tile bin, {gain['r2']['value']:+.2f} of R²"
+
+
+def describe(facts: Facts) -> Iterable[str]:
+    honest, leaky = (
+        [row for row in facts["methods"] if row["split"] == split] for split in ("places", "paper")
+    )
+    yield summary(facts)
+    yield from _aligned([[*HEADER, "budget"], *([*_cells(row), row["budget"]] for row in honest)])
+    if leaky:
+        yield f"\n{LEAKY_WARNING}"
+        yield from _aligned([[*HEADER, "flattered by"], *([*_cells(row), _flattery(row)] for row in leaky)])
+    yield ""
+    yield from cautions(facts)
+    yield f"Report: {facts['report']}"
+
+
+@command(describe, CompareSettings)
+@out_option("The folder of the report, its tables and the cache of finished methods")
+def main(out: Path, settings: CompareSettings) -> Facts:
+    """Stop it at any time: with the same --out, it goes on from the last finished method."""
+    from foodsat_ground.pipeline.compare import compare
+
+    return compare(out, settings)

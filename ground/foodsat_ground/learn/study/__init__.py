@@ -1,0 +1,1 @@
+"""Every method of predicting need, scored on the same held-out places."""

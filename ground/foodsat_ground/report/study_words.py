@@ -1,0 +1,70 @@
+"""What the terminal and the report both say about a comparison."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+Facts = dict[str, Any]
+
+PAPER_PIXEL_M = 2.4
+FEW_SITES = 5
+FEW_GROUPS = 10
+PLAIN_NUMBERS = ("r2", "within_regions")
+LEAKY_WARNING = (
+    "The paper's LEAKY split, which flatters. Tile methods are scored on a fifth of the tiles of the pictures "
+    "that they trained on; the others on sites drawn at random, whose neighbours they trained on."
+)
+
+
+def score_text(score: Facts, name: str, interval: bool = False) -> str:
+    if score["value"] is None or math.isnan(score["value"]):
+        return "–"
+    spec, inner = (".2f", 1) if name in PLAIN_NUMBERS else (".0f", 100)
+    text = f"{score['value']:.2f}" if name in PLAIN_NUMBERS else f"{score['value']:.1%}"
+    if interval and score["low"] is not None:
+        text += f" ({inner * score['low']:{spec}} to {inner * score['high']:{spec}})"
+    return text
+
+
+def size_text(size_bytes: int) -> str:
+    if size_bytes >= 2**20:
+        return f"{size_bytes / 2**20:.1f} MiB"
+    return f"{size_bytes / 1024:.0f} KiB" if size_bytes >= 1024 else f"{size_bytes} B"
+
+
+def summary(facts: Facts) -> str:
+    held_out = facts["held_out"]
+    return (
+        f"Scores for {'SHUFFLED ' if facts['shuffled'] else ''}{facts['target']} at {facts['sites']:,} sites, with "
+        f"{held_out['groups']:,} {held_out['by']} held out in {held_out['folds']} folds. A site is insecure from "
+        f"{100 * facts['threshold']:.3g}%, as {facts['insecure_share']:.0%} of them are."
+    )
+
+
+def cautions(facts: Facts) -> Iterator[str]:
+    """Say what these inputs cannot show."""
+    if facts["shuffled"]:
+        yield "The labels were shuffled: on held-out places, no method should beat the commonest bin."
+    gains = [
+        row["r2_above_location"]["low"]
+        for row in facts["methods"]
+        if row["split"] == "places"
+        and row["sees"] != "no picture"
+        and row["method"] != "ground-map"
+        and "r2_above_location" in row
+    ]
+    if gains and not any(low is not None and low > 0 for low in gains):
+        yield "No method that sees only pictures clearly beats location alone: its R² may be only a broad gradient."
+    if facts["pixel_size_m"] and facts["pixel_size_m"] > 2 * PAPER_PIXEL_M:
+        yield (
+            f"The imagery is {facts['pixel_size_m'] / PAPER_PIXEL_M:,.0f} times as coarse as the paper's, so these "
+            "figures rank the methods here, and do not reproduce its table."
+        )
+    if few := [f"{name} ({count})" for name, count in facts["sites_by_bin"].items() if count < FEW_SITES]:
+        yield f"These bins hold almost no sites, so bin accuracy says nothing of them: {', '.join(few)}."
+    if facts["held_out"]["groups"] < FEW_GROUPS:
+        yield f"With only {facts['held_out']['groups']} {facts['held_out']['by']}, the intervals are too narrow."
+    for reason, count in facts["left_out"].items():
+        yield f"Left out {count:,}: {reason}."
+    for cause in dict.fromkeys(facts["not_run"].values()):
+        yield f"Not run: {', '.join(name for name, why in facts['not_run'].items() if why == cause)}: {cause}"
