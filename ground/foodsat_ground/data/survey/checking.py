@@ -27,9 +27,7 @@ def _places_of_shapes(table: Table, shapes: NDArray[np.object_]) -> tuple[Floats
     return latitude, longitude
 
 
-def _places(table: Table) -> tuple[Floats, Floats]:
-    if table.shapes is not None:
-        return _places_of_shapes(table, table.shapes)
+def _places_in_columns(table: Table) -> tuple[Floats, Floats]:
     mend = "Give each site's place in degrees, under `lat` and `lon`."
     north, east = (
         need_column(table.source, table.header, NAMES[axis], mend) for axis in ("latitude", "longitude")
@@ -39,7 +37,16 @@ def _places(table: Table) -> tuple[Floats, Floats]:
     mend = "Latitude and longitude may be swapped: check the columns." if swapped else "Give degrees."
     refuse_any(table, north, np.abs(latitude) > 90, f"a latitude lies between −90 and 90. {mend}")
     refuse_any(table, east, np.abs(longitude) > 360, "a longitude lies between −180 and 180. Give degrees.")
-    return latitude, nearest_turn(longitude, 0)
+    return latitude, longitude
+
+
+def places_of(table: Table) -> tuple[Floats, Floats]:
+    """Return latitudes and longitudes, with NaN for a row that has no place."""
+    latitude, longitude = (
+        _places_in_columns(table) if table.shapes is None else _places_of_shapes(table, table.shapes)
+    )
+    # Surveys put a site that they could not place at 0, 0.
+    return np.where((latitude == 0) & (longitude == 0), np.nan, latitude), nearest_turn(longitude, 0)
 
 
 def _texts(table: Table, role: str) -> Texts | None:
@@ -53,8 +60,8 @@ def _texts(table: Table, role: str) -> Texts | None:
     return np.array(texts) if any(texts) else None
 
 
-def _amounts(table: Table, role: str) -> Floats | None:
-    column = find_column(table.source, table.header, NAMES[role])
+def _amounts(table: Table, names: tuple[str, ...]) -> Floats | None:
+    column = find_column(table.source, table.header, names)
     amounts = None if column is None else read_amounts(table, column)
     return None if amounts is None or np.isnan(amounts).all() else amounts
 
@@ -89,9 +96,9 @@ def _repeats(table: Table, sites: Sites, named: bool, usable: NDArray[np.bool_])
 
 def sites_from(table: Table, target: str, unit: Unit | None) -> Sites:
     column = need_column(table.source, table.header, target_names(target), "Name the column with --target.")
-    latitude, longitude = _places(table)
+    latitude, longitude = places_of(table)
     names, regions, pictures = _texts(table, "name"), _texts(table, "region"), _texts(table, "picture")
-    displacement_m = _amounts(table, "displacement")
+    displacement_m = _amounts(table, NAMES["displacement"])
     row_names = np.array([f"{table.row_word} {number}" for number in table.numbers], str)
     has_areas = table.shapes is not None and any(shape and shape.area for shape in table.shapes)
     sites = Sites(
@@ -100,20 +107,22 @@ def sites_from(table: Table, target: str, unit: Unit | None) -> Sites:
         longitude=longitude,
         value=read_shares(table, column, unit),
         region=None if regions is None else _one_spelling(regions),
-        children=_amounts(table, "children"),
+        children=_amounts(table, (f"{target} children", *NAMES["children"])),
         displacement_m=np.zeros(len(latitude)) if displacement_m is None else np.nan_to_num(displacement_m),
         areas=table.shapes if has_areas else None,
         picture=None if pictures is None else pictures.astype(object),
         source=table.source,
     )
 
-    # Surveys put a site that they could not place at 0, 0.
-    unplaced = np.isnan(latitude + longitude) | ((latitude == 0) & (longitude == 0))
+    unplaced = np.isnan(latitude + longitude)
     empty = ~unplaced & (np.isnan(sites.value) | (sites.children == 0))
     repeats = _repeats(table, sites, names is not None, ~unplaced & ~empty)
     kept = ~(unplaced | empty | repeats)
     if not kept.any():
-        raise FoodsatError(f"{table.source}: no row has both a place and a value of {target}. Fill them in.")
+        mend = (
+            "Fill them in; `foodsat survey` takes places from --gps." if unplaced.any() else "Fill them in."
+        )
+        raise FoodsatError(f"{table.source}: no row has both a place and a value of {target}. {mend}")
     gaps = {"region": sites.region == "", "number of children": sites.children != sites.children}
     for what, gap in gaps.items():
         if (gap & kept).any():

@@ -17,9 +17,10 @@ NAMES = {
     "name": ("site", "site name", "site id", "name", "cluster", "dhsid", "dhsclust", "cluster id", "id"),
     "region": ("region", "region name"),
     "children": ("children", "n children", "number of children", "children measured", "sample size", "n"),
-    "displacement": ("displacement m",),
+    "displacement": ("displacement m", "displaceme"),
     "picture": ("picture", "pictures", "image", "images", "file", "filename", "file name"),
 }
+SHAPEFILE_NAME_LETTERS = 10
 ADJECTIVES = {"stunting": "stunted", "wasting": "wasted"}
 PERCENT_WORDS = {"%", "pct", "percent", "percentage", "pc"}
 SHARE_WORDS = {"share", "fraction", "proportion"}
@@ -49,7 +50,7 @@ def find_columns(header: Sequence[str], names: Sequence[str]) -> list[int]:
 
 
 def target_names(target: str) -> tuple[str, ...]:
-    return target, ADJECTIVES.get(target.lower(), target)
+    return target, ADJECTIVES.get(target.lower(), target), target[:SHAPEFILE_NAME_LETTERS]
 
 
 def find_column(source: str, header: Sequence[str], names: Sequence[str]) -> int | None:

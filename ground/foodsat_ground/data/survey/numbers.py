@@ -17,7 +17,7 @@ NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,2})?", re.IGNORECASE
 DEGREES = re.compile(r"""(-?)([\d.,]+) ?[°º]?(?: ?([\d.,]+) ?['′’](?: ?([\d.,]+) ?(?:["″”]|''))?)?""")
 
 
-def _number(text: str) -> float:
+def read_number(text: str) -> float:
     text = text.replace("−", "-").replace("–", "-").lstrip("'")
     if not NUMBER.fullmatch(text):
         raise ValueError(text)
@@ -26,12 +26,12 @@ def _number(text: str) -> float:
 
 def _degrees(text: str, compass: str) -> float:
     if NUMBER.fullmatch(text):
-        return _number(text)
+        return read_number(text)
     bare = text.upper().strip(compass + " ").replace("−", "-").lstrip("'")
     parts = DEGREES.fullmatch(bare)
     if not parts or (parts[1] and compass[0] in text.upper()):
         raise ValueError(text)
-    size = sum(_number(part or "0") / 60**power for power, part in enumerate(parts.groups()[1:]))
+    size = sum(read_number(part or "0") / 60**power for power, part in enumerate(parts.groups()[1:]))
     return -size if parts[1] or compass[1] in text.upper() else size
 
 
@@ -64,7 +64,7 @@ def read_amounts(table: Table, column: int) -> Floats:
     # No count of children or of metres has three decimals, so 1,234 and 1.234 both group thousands.
     def parse(text: str) -> float:
         grouped = re.fullmatch(r"[1-9]\d{0,2}([,.' ]\d{3})+", text)
-        return _number(re.sub(r"\D", "", text) if grouped else text)
+        return read_number(re.sub(r"\D", "", text) if grouped else text)
 
     amounts = _read(table, column, "a number", parse)
     refuse_any(table, column, amounts < 0, "it cannot be negative. Correct or remove the row.")
@@ -90,7 +90,7 @@ def _unit_of(table: Table, column: int, bare: Floats, any_sign: bool) -> Unit:
 
 
 def read_shares(table: Table, column: int, unit: Unit | None) -> Floats:
-    values = _read(table, column, "a share or a percentage", lambda text: _number(text.strip("% ")))
+    values = _read(table, column, "a share or a percentage", lambda text: read_number(text.strip("% ")))
     signed = np.array(["%" in text for text in table.texts(column)], bool)
     rule = "a share must lie between 0 and 100%. Correct or remove the row."
     refuse_any(table, column, (values < 0) | (values > 100), rule)

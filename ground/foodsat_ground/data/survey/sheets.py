@@ -3,7 +3,7 @@
 import csv
 import io
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -21,6 +21,7 @@ MAX_TABLE_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_SHEET_CELLS = 10_000_000
 HEADER_WITHIN_ROWS = 50
+SNIFFED_LETTERS = 2**16
 DELIMITERS = ",;\t|"
 
 
@@ -73,6 +74,22 @@ def _slipped(row: Sequence[object]) -> bool:
     return any(re.fullmatch(r"[-+\d.,%]+", cell_text(cell)) for cell in row)
 
 
+def _rows_of(path: Path, text: str, delimiter: str) -> Iterator[list[str]]:
+    try:
+        yield from csv.reader(io.StringIO(text, None), delimiter=delimiter, skipinitialspace=True)
+    except csv.Error as error:
+        raise FoodsatError(
+            f"{path}: it is not a table ({error}). Look for a quote that is not closed."
+        ) from None
+
+
+def find_header(path: Path, text: str, wanted: Wanted) -> tuple[str, int]:
+    """Return the delimiter under which the wanted columns appear, and the index of their row."""
+    headers = {mark: _header_in(_rows_of(path, text[:SNIFFED_LETTERS], mark), wanted) for mark in DELIMITERS}
+    delimiter = max(headers, key=lambda mark: headers[mark][0])
+    return delimiter, headers[delimiter][1]
+
+
 def read_text_table(path: Path, wanted: Wanted) -> Table:
     text = read_text(path, MAX_TABLE_BYTES)
     # Past these counts, splitting the text would take more memory than any table within the limits.
@@ -82,19 +99,10 @@ def read_text_table(path: Path, wanted: Wanted) -> Table:
             f"{path}: it has more than {MAX_SHEET_CELLS:,} cells, the limit. Remove unused columns."
         )
 
-    def rows_of(part: str, delimiter: str, strict: bool = False) -> Iterable[list[str]]:
-        return csv.reader(io.StringIO(part, None), delimiter=delimiter, skipinitialspace=True, strict=strict)
-
-    try:
-        headers = {mark: _header_in(rows_of(text[: 2**16], mark), wanted) for mark in DELIMITERS}
-        delimiter = max(headers, key=lambda mark: headers[mark][0])
-        rows = list(rows_of(text, delimiter))
-    except csv.Error as error:
-        raise FoodsatError(
-            f"{path}: it is not a table ({error}). Look for a quote that is not closed."
-        ) from None
-    check_row_count(path, sum(map(any, rows)) - headers[delimiter][1] - 1)
-    table = _table(str(path), rows, headers[delimiter][1])
+    delimiter, header_index = find_header(path, text, wanted)
+    rows = list(_rows_of(path, text, delimiter))
+    check_row_count(path, sum(map(any, rows)) - header_index - 1)
+    table = _table(str(path), rows, header_index)
     _check_widths(table)
     for index, row in enumerate(table.rows):
         if any("\n" in cell and cell.count(delimiter) >= len(table.header) - 1 for cell in map(str, row)):
