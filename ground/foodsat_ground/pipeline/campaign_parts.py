@@ -8,7 +8,7 @@ import numpy as np
 from foodsat_ground.data.districts import block_districts, read_districts
 from foodsat_ground.data.grid import Grid
 from foodsat_ground.data.model_spec import PixelSpec
-from foodsat_ground.data.need_map import Layer, read_onto
+from foodsat_ground.data.truth import read_truth
 from foodsat_ground.pipeline.simulate_parts import OpenPlan
 from foodsat_ground.plan.pass_store import tasking_file, tasking_from
 from foodsat_ground.settings.campaign import CampaignOptions
@@ -46,32 +46,33 @@ def open_campaign(opened: OpenPlan, settings: CampaignOptions) -> Campaign:
     path, grid = opened.bundle / tasking_file(opened.name), opened.need_map.grid
     tasking = tasking_from(path.read_bytes(), grid, str(path))
     area, has_data = tasking.terrain.area, ~np.isnan(tasking.terrain.need)
-    truth = area.pooled(_read_truth(settings.truth, opened.need_map.need, grid)) if settings.truth else None
+    truth, share_without_truth = (
+        read_truth(settings.truth, opened.need_map) if settings.truth else (None, 0.0)
+    )
     sky = open_sky(settings, tasking.weather, tasking.options.weather_cell_km)
     if settings.districts:
         districts = read_districts(settings.districts, area.pooled_grid, has_data)
     else:
         districts = block_districts(area.pooled_grid, has_data)
     pixels_under = None
-    if settings.imagery and opened.model and opened.spec:
+    if settings.imagery:
+        if not (opened.model and opened.spec and opened.model.sees_cloud):
+            raise FoodsatError(
+                f"{opened.bundle}: it has no model with a cloud output to see {settings.imagery} with. "
+                "Add one with `foodsat export`, or leave out --imagery."
+            )
         cell_px = tasking.options.tiles_per_cell * opened.model.tile_px
         pixels_under = ImageryUnder(
             settings.imagery.absolute(), opened.model, opened.spec.pixels, grid, cell_px
         )
-    patches = patches_of(tasking, truth)
+    patches = patches_of(tasking, None if truth is None else area.pooled(truth))
     return Campaign(
-        tasking, opened.policies, patches, campaign_sky(sky, tasking), districts, settings, pixels_under
+        tasking,
+        opened.policies,
+        patches,
+        campaign_sky(sky, tasking),
+        districts,
+        settings,
+        pixels_under,
+        share_without_truth,
     )
-
-
-def _read_truth(path: Path, need: Layer, grid: Grid) -> Layer:
-    truth = read_onto(path, grid)
-    known = truth[~np.isnan(need) & ~np.isnan(truth)]
-    if not len(known):
-        raise FoodsatError(f"{path}: it has no data where the need map has. Give true need for that area.")
-    if known.min() < 0 or known.max() > 1 + 1e-6:
-        raise FoodsatError(
-            f"{path}: its values run from {known.min():g} to {known.max():g}, but need is a share from 0 to 1. "
-            "Divide percentages by 100."
-        )
-    return truth

@@ -8,6 +8,7 @@ from foodsat_ground.simulate.campaign import Tallies
 from foodsat_ground.simulate.campaign_replay import Replay
 from foodsat_ground.simulate.campaign_results import Results
 from foodsat_ground.simulate.campaign_setup import Campaign
+from foodsat_ground.simulate.intervals import Interval
 from foodsat_onboard.log import utc_text
 
 
@@ -15,20 +16,16 @@ def campaign_page(campaign: Campaign, tallies: Tallies, results: Results, shown:
     runs, passes = tallies.cover.shape
     graded = "true need" if campaign.options.truth else "predicted need"
     need = f"weighted {graded}" if campaign.tasking.terrain.weighted else graded
-    page = Page(
-        "One pass under clouds" if passes == 1 else f"A campaign of {passes:,} passes",
-        _summary(campaign, runs),
-    )
+    title = "One pass under clouds" if passes == 1 else f"A campaign of {passes:,} passes"
+    page = Page(title, _summary(campaign, runs))
     if caveat:
         page.note(caveat)
     if not campaign.options.truth:
         page.note(
-            "Every figure here is predicted need: the map that was planned on. Give --truth to grade on another."
+            "These figures are predicted need, from the map that was planned on. --truth grades on another."
         )
-    elif share := campaign.patches.share_ungraded:
-        page.note(
-            f"The truth has no data for {share:.1%} of the ground planned on. Captures there count for no policy."
-        )
+    elif share := campaign.share_without_truth:
+        page.note(f"The truth has no data for {share:.1%} of the map, which is graded on predicted need.")
     _add_overall(page, campaign, results, need)
     _add_bands(page, results, passes)
     page.heading("Need captured over time")
@@ -38,8 +35,15 @@ def campaign_page(campaign: Campaign, tallies: Tallies, results: Results, shown:
     page.heading("Play a pass")
     add_player(page, campaign, results, shown)
     page.heading("How it was flown")
-    _add_method(page, campaign, runs, shown)
+    page.details(_policy_details(campaign) | _run_details(campaign, runs, shown))
     return page
+
+
+def _about(interval: Interval, spec: str) -> str:
+    """Write an interval as a value and its margin, which is short enough for a table."""
+    if not interval.high > interval.value:
+        return format(Interval(interval.value, float("nan"), float("nan")), spec)
+    return f"{interval.value:{spec}}\u00a0±\u00a0{interval.high - interval.value:{spec}}"
 
 
 def _summary(campaign: Campaign, runs: int) -> str:
@@ -50,12 +54,13 @@ def _summary(campaign: Campaign, runs: int) -> str:
         first, last = (utc_text(swath.clock.start_unix_ms)[:10] for swath in (swaths[0], swaths[-1]))
         who = ", ".join(names) if len(names) <= 3 else f"{len(names)} satellites"
         flights = f"{who}, on {first}." if first == last else f"{who}, from {first} to {last}."
-    return f"{flights} Each policy meets the same clouds, in {runs:,} run(s). {campaign.sky.sky.description}"
+    count = "one run" if runs == 1 else f"each of {runs:,} runs"
+    return f"{flights} In {count}, all policies meet the same clouds. {campaign.sky.sky.description}"
 
 
 def _add_overall(page: Page, campaign: Campaign, results: Results, need: str) -> None:
     overall, districts, passes = results.overall, campaign.districts, len(campaign.tasking.passes)
-    ours, blind = overall.policies["ours"], overall.policies["blind"]
+    ours = overall.policies["ours"]
     page.heading("Over all")
     figures = {
         f"of the clairvoyant bound, under {overall.mean_cover:.0%} mean cover": (
@@ -64,53 +69,50 @@ def _add_overall(page: Page, campaign: Campaign, results: Results, need: str) ->
         ),
         "the need of a plan that sees no clouds": (overall.ours_over_blind, "{:.2f}×"),
         "the need of greedy at its best threshold": (overall.ours_over_greedy, "{:.2f}×"),
-        f"of captures lost to cloud; {blind.share_lost.value:.0%} without seeing it": (
-            ours.share_lost,
-            "{:.1%}",
-        ),
+        "of captures lost to cloud": (ours.share_lost, "{:.1%}"),
     }
     page.headlines(
         {name: form.format(each.value) for name, (each, form) in figures.items() if each.value >= 0}
     )
-    spec = ",.0f" if overall.bound.value >= 1000 else ".4g" if overall.bound.value < 1 else ".2f"
+    spec = ",.0f" if overall.bound.value >= 100 else ".2f" if overall.bound.value >= 1 else ".3g"
     rows = [
-        [title, f"{each.need:{spec}}", f"{each.share_of_bound:.1%}", f"{each.captures:,.1f}"]
-        + [f"{each.share_lost:.1%}", f"{results.districts_reached[name]:.1f}"]
+        [
+            title,
+            _about(overall.policies[name].need, spec),
+            _about(overall.policies[name].share_of_bound, ".1%"),
+            f"{overall.policies[name].captures:,.1f}",
+            _about(overall.policies[name].share_lost, ".1%"),
+            _about(results.districts_reached[name], ".1f"),
+        ]
         for name, title in titles_of(passes).items()
-        for each in [overall.policies[name]]
     ]
     if passes > 1:
-        rows.append([BOUND, f"{overall.bound:{spec}}", "100%", "", "", ""])
+        rows.append([BOUND, _about(overall.bound, spec), "100.0%", "", "", ""])
     header = ["policy", need, "share of the bound", "captures", "lost to cloud", "districts reached"]
-    caption = (
-        "Means for one run, with 95% intervals. A district is reached by one clear capture; the map holds "
-        f"{districts.count:,} {districts.kind}"
-    )
     stand_in = (
-        "." if campaign.options.districts else ", which stand in for districts unless --districts names them."
+        "" if campaign.options.districts else ", which stand in for districts unless --districts is given"
     )
-    page.table(header, rows, caption + stand_in, OURS)
+    caption = (
+        "Means for one run, with 95% intervals. One clear capture reaches a district. The map holds "
+        f"{districts.count:,} {districts.kind}{stand_in}."
+    )
+    page.table(header, rows, caption, OURS)
 
 
 def _add_bands(page: Page, results: Results, passes: int) -> None:
     page.heading("By cloud cover")
-    page.text(
-        "Looking ahead pays most where a pass is cloudy but has gaps. Cover is counted over cells with data."
-    )
+    page.text("A pass's cover is the share of its cells with data that are cloudy.")
     charts.add_bands(page, results, passes)
     rows = [
         [
-            cover,
+            "all" if band is results.overall else cover_text(band),
             f"{band.passes:,}",
-            f"{band.policies['ours'].share_of_bound:.1%}",
-            f"{band.ours_over_blind:.2f}",
+            _about(band.policies["ours"].share_of_bound, ".1%"),
+            _about(band.ours_over_blind, ".2f"),
+            _about(band.ours_over_greedy, ".2f"),
+            f"{band.greedy_threshold:,.3g}",
         ]
-        + [
-            f"{band.ours_over_greedy:.2f}",
-            f"{band.greedy_threshold:.3g}",
-            f"{band.policies['blind'].share_lost:.0%}",
-        ]
-        for cover, band in [*((cover_text(band), band) for band in results.bands), ("all", results.overall)]
+        for band in [*results.bands, results.overall]
     ]
     header = [
         "cover",
@@ -123,18 +125,12 @@ def _add_bands(page: Page, results: Results, passes: int) -> None:
     caption = "In each row, greedy has the threshold that proved best on those very passes."
     if passes > 1:
         caption += " A band's bound is on its passes alone, as if the others had captured nothing."
-    page.table([*header, "lost without seeing"], rows, caption, "all")
+    page.table(header, rows, caption, "all")
 
 
-def _add_method(page: Page, campaign: Campaign, runs: int, shown: Replay) -> None:
-    options, passes = campaign.options, campaign.tasking.passes
-    titles = titles_of(len(passes))
-
-    def span(name: str) -> str:
-        values = [getattr(layout.rules, name) for layout in passes]
-        return f"{min(values)}" if min(values) == max(values) else f"{min(values)} to {max(values)}"
-
-    sight = "exact cloud flags"
+def _policy_details(campaign: Campaign) -> dict[str, str]:
+    options, passes = campaign.options, len(campaign.tasking.passes)
+    titles, sight = titles_of(passes), "exact cloud flags"
     if options.imagery:
         sight = (
             f"the network's cloud probability on {options.imagery.name} (gain {options.gain:g}, noise "
@@ -151,16 +147,20 @@ def _add_method(page: Page, campaign: Campaign, runs: int, shown: Replay) -> Non
         OURS: f"Flies in libfoodsat, and sees {campaign.tasking.options.look_ahead} rows of {sight}.{lost}",
         titles["clairvoyant"]: "The best flight for one who knows all the clouds of the pass.",
     }
-    if len(passes) > 1:
-        details[BOUND] = (
-            "No flights can capture more, even knowing the clouds of every day. None need reach it."
-        )
+    if passes > 1:
+        details[BOUND] = "More than any flights can capture, even knowing the clouds of every day."
         details["planning again"] = "Before each pass, every policy learns which of its captures were clear."
-    details["limits"] = (
-        f"{span('budget')} captures a pass, {span('slew')} columns of slew a row, {span('min_gap')} rows between captures."
-    )
-    details["replay"] = (
-        f"Seed {options.seed}, runs 0 to {runs - 1:,}; runs.csv lists them. The maps, the player and decisions.csv "
-        f"show run {shown.run}. Add --show-run N to the same command to see another."
-    )
-    page.details(details)
+    return details
+
+
+def _run_details(campaign: Campaign, runs: int, shown: Replay) -> dict[str, str]:
+    def span(name: str) -> str:
+        values = [getattr(layout.rules, name) for layout in campaign.tasking.passes]
+        return f"{min(values)}" if min(values) == max(values) else f"{min(values)} to {max(values)}"
+
+    return {
+        "limits": f"{span('budget')} captures a pass, {span('min_gap')} rows between them, and "
+        f"{span('slew')} columns of slew a row.",
+        "replay": f"Seed {campaign.options.seed}; runs.csv lists runs 0 to {runs - 1:,}. The maps, the player "
+        f"and decisions.csv show run {shown.run}. Add --show-run N to the same command to see another.",
+    }

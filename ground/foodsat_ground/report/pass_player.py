@@ -61,6 +61,9 @@ def add_player(page: Page, campaign: Campaign, results: Results, shown: Replay) 
         "budget": rules.budget,
         "slew": rules.slew,
         "startCol": rules.start_col,
+        "firstStep": int(
+            np.median(np.append(np.flatnonzero(flown.captures[results.places["ours"]]), rows // 2))
+        ),
         "stepS": swath.clock.step_us / 1e6 if swath else 0,
         "worth": _png(palette(worth / (top or 1), bytes=True)),
         "clouds": _png(cloudy[..., None] * np.array(CLOUD_RGBA, np.uint8)),

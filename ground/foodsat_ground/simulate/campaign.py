@@ -94,7 +94,9 @@ class Run:
         for place, track in enumerate([*unseeing, ours, best_track(true_worth * clear, stage.rules)]):
             cols[place], captures[place] = track.cols, track.captures
         thresholds, rules = self.campaign.thresholds, astuple(stage.rules)
-        fly_greedy(worth[..., GREEDY:], clear, thresholds, rules, cols[GREEDY:], captures[GREEDY:])
+        fly_greedy(
+            worth[..., GREEDY:], clear, stage.homing, thresholds, rules, cols[GREEDY:], captures[GREEDY:]
+        )
 
         scores, gains = ledger.settle(stage.cells, stage.districts, clear, cols, captures)
         self.scores.append(scores)

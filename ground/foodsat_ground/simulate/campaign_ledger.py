@@ -25,7 +25,6 @@ class Patches:
     keys: Keys  # sorted
     worth: Floats  # as the plans believe it
     true_worth: Floats  # as captures are graded
-    share_ungraded: float  # of the patches, where the truth has no data
 
     def index(self, keys: Keys) -> Indices:
         at = np.searchsorted(self.keys, keys)
@@ -42,8 +41,8 @@ def patches_of(tasking: Tasking, truth: Layer | None) -> Patches:
     need, weight = terrain.patches(keys)
     true_need = need if truth is None else terrain.area.sample(truth, keys)
     kept = ~np.isnan(need) & (weight > 0)
-    worth, true_worth = (np.append(np.nan_to_num(each * weight)[kept], 0) for each in (need, true_need))
-    return Patches(keys[kept], worth, true_worth, np.isnan(true_need[kept]).sum() / max(kept.sum(), 1))
+    worth, true_worth = (np.append((each * weight)[kept], 0) for each in (need, true_need))
+    return Patches(keys[kept], worth, true_worth)
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)

@@ -17,7 +17,7 @@ from foodsat_ground.simulate.campaign_bound import capped_worths, caps_for
 from foodsat_ground.simulate.campaign_ledger import Flags, Indices, Patches
 from foodsat_ground.simulate.campaign_sky import CampaignSky
 from foodsat_ground.simulate.pass_flight import Pixels
-from foodsat_ground.simulate.pass_greedy import thresholds_for
+from foodsat_ground.simulate.pass_greedy import homing_columns, thresholds_for
 from foodsat_ground.weather.fields import Places
 from foodsat_onboard import Policy
 from foodsat_onboard.flight import Track
@@ -33,6 +33,7 @@ class Campaign:
     options: CampaignOptions
     # Reads what the camera would see of a real pass's cells, or with no places of the map's.
     pixels_under: Callable[[Places | None], Pixels] | None = None
+    share_without_truth: float = 0.0
 
     @cached_property
     def thresholds(self) -> Floats:
@@ -57,6 +58,7 @@ class Stage:
         self.cells: Indices = campaign.patches.index(keys)
         self.worth: Floats = campaign.patches.worth[self.cells].mean(axis=2)
         self.true_worth: Floats = campaign.patches.true_worth[self.cells].mean(axis=2)
+        self.homing = homing_columns(self.worth)
         self.has_data: Flags = ~np.isnan(self.prepared.cells.need)
         central_patch = keys[..., keys.shape[2] // 3]
         districts = area.sample(campaign.districts.layer, central_patch)

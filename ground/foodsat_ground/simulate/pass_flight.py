@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foodsat_ground.settings.campaign import CampaignOptions
 from foodsat_ground.simulate.camera import Camera, Ground
@@ -23,6 +24,10 @@ def cloud_levels(opacity: Opacity) -> Levels:
     return is_cloudy(opacity) * np.uint8(LEVEL_ONE)
 
 
+def frames_that_arrive(steps: int, share_lost: float, seed: Seed) -> NDArray[np.bool_]:
+    return np.random.default_rng((*np.atleast_1d(seed), *b"frames")).random(steps) >= share_lost
+
+
 def fly_pass(
     policy: Policy, opacity: Opacity, pixels: Pixels | None, options: CampaignOptions, seed: Seed
 ) -> tuple[Track, Flight]:
@@ -30,10 +35,9 @@ def fly_pass(
     flight = policy.start()
     if pixels is None and not options.lost_frames:
         return flight.fly(cloud_levels(opacity)), flight
-    arrives = np.random.default_rng((*np.atleast_1d(seed), *b"frames")).random(len(opacity)) >= options.lost_frames
     camera = Camera(pixels.ground, opacity, options, seed) if pixels else None
     steps = []
-    for arrived in arrives:
+    for arrived in frames_that_arrive(len(opacity), options.lost_frames, seed):
         if arrived and pixels and camera:
             flight.look(pixels.model, *camera.frame(*flight.view))
         elif arrived:

@@ -18,10 +18,17 @@ def thresholds_for(worth: Floats, weighted: bool) -> Floats:
     return np.unique(np.quantile(worth[worth > 0], 1 - shares_above))
 
 
+def homing_columns(worth: Floats) -> NDArray[np.intp]:
+    """Return, for each row, the best column of the next row that is worth anything; -1 after the last."""
+    (rows,) = np.nonzero(worth.any(axis=1))
+    return np.append(worth[rows].argmax(axis=1), -1)[np.searchsorted(rows, np.arange(len(worth)))]
+
+
 @numba.njit(cache=True, nogil=True)
 def fly_greedy(
     worth: Floats,
     clear: NDArray[np.bool_],
+    homing: NDArray[np.intp],
     thresholds: Floats,
     rules: tuple[int, int, int, int],
     cols: NDArray[np.intp],
@@ -32,11 +39,15 @@ def fly_greedy(
     for flight, threshold in enumerate(thresholds):
         col, left, free_from = start_col, budget, 0
         for row in range(len(clear)):
-            best, here = 0.0, col
+            best, here, stranded = 0.0, col, left > 0
             for to in range(max(here - slew, 0), min(here + slew + 1, clear.shape[1]) if left else 0):
+                stranded &= worth[row, to, flight] == 0
                 gain = worth[row, to, flight] * clear[row, to]
                 if gain > best or (gain == best > 0 and abs(to - here) < abs(col - here)):
                     best, col = gain, to
+            # Without this it would never find a map that lies to one side of the track.
+            if stranded and homing[row] >= 0:
+                col += min(max(homing[row] - col, -slew), slew)
             cols[flight, row] = col
             captures[flight, row] = best > 0 and best >= threshold and row >= free_from
             if captures[flight, row]:
