@@ -120,7 +120,7 @@ class Network:
 def flight_tflite(width=1, seed=0):
     """The flight network's shape at `width` times its channels, with random weights."""
     narrow, wide = int(16 * width), int(32 * width)
-    network = Network(seed=seed).conv(narrow).pool().conv(wide).pool().conv(wide).conv(wide, same=False)
+    network = Network(zero=0, scale=1, seed=seed).conv(narrow).pool().conv(wide).pool().conv(wide).conv(wide, same=False)
     return network.conv(8, (1, 1), activation="NONE").tflite()
 
 

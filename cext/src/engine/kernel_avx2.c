@@ -8,7 +8,7 @@
 #define SCORE_FRAME fs_score_avx2
 #include "vector.h"
 
-enum { LANES = 8, VECTORS = 1, QUADS = 3, UNIT_BYTES = 32, STORED_OFFSET = 128 };
+enum { LANES = 8, VECTORS = 1, QUADS = 3, UNIT_BYTES = 32, STORED_OFFSET = 128, TAKES_TURNS = 0 };
 
 typedef uint32_t sums __attribute__((vector_size(32)));
 typedef struct {
@@ -47,20 +47,32 @@ INLINE void store_unit(uint8_t *unit, __m128i bytes)
     _mm_storeu_si128((void *)(unit + UNIT_BYTES / 2), _mm_srli_epi16(bytes, 8));
 }
 
-INLINE void store_quad(uint8_t *pixel, uint32_t channel, const sums quad[FS_QUAD], const fs_layer *layer,
-                       const uint8_t *scales)
+typedef struct {
+    __m256 high;
+    __m256i zero, low;
+} rounding;
+
+INLINE rounding rounding_of(const fs_layer *layer)
 {
-    const __m256 scale = (__m256)load_sums(scales), high = _mm256_set1_ps((float)(layer->high - layer->zero));
+    return (rounding){_mm256_set1_ps((float)(layer->high - layer->zero)),
+                      _mm256_set1_epi16((short)(layer->zero + STORED_OFFSET)),
+                      _mm256_set1_epi8((char)(layer->low + STORED_OFFSET))};
+}
+
+INLINE void store_quad(uint8_t *pixel, uint32_t channel, uint32_t channels, const sums quad[FS_QUAD],
+                       sums scales, const rounding *to)
+{
     __m256i whole[FS_QUAD];
-    UNROLLED for (int t = 0; t < FS_QUAD; t++)
-        whole[t] = _mm256_cvtps_epi32(_mm256_min_ps(_mm256_mul_ps(_mm256_cvtepi32_ps((__m256i)quad[t]), scale), high));
-    const __m256i zero = _mm256_set1_epi16((short)(layer->zero + STORED_OFFSET));
-    __m256i units = _mm256_packus_epi16(_mm256_adds_epi16(_mm256_packs_epi32(whole[0], whole[1]), zero),
-                                        _mm256_adds_epi16(_mm256_packs_epi32(whole[2], whole[3]), zero));
-    units = _mm256_max_epu8(units, _mm256_set1_epi8((char)(layer->low + STORED_OFFSET)));
-    const uint32_t group = channel / FS_GROUP;
-    store_unit(pixel + group * UNIT_BYTES, _mm256_castsi256_si128(units));
-    if (group + 1 < layer->groups) store_unit(pixel + (group + 1) * UNIT_BYTES, _mm256_extracti128_si256(units, 1));
+    UNROLLED for (int t = 0; t < FS_QUAD; t++) {
+        __m256 scaled = _mm256_mul_ps(_mm256_cvtepi32_ps((__m256i)quad[t]), (__m256)scales);
+        whole[t] = _mm256_cvtps_epi32(_mm256_min_ps(scaled, to->high));
+    }
+    __m256i front = _mm256_adds_epi16(_mm256_packs_epi32(whole[0], whole[1]), to->zero);
+    __m256i back = _mm256_adds_epi16(_mm256_packs_epi32(whole[2], whole[3]), to->zero);
+    __m256i units = _mm256_max_epu8(_mm256_packus_epi16(front, back), to->low);
+    uint8_t *unit = pixel + channel / FS_GROUP * UNIT_BYTES;
+    store_unit(unit, _mm256_castsi256_si128(units));
+    if (channel + FS_GROUP < channels) store_unit(unit + UNIT_BYTES, _mm256_extracti128_si256(units, 1));
 }
 
 INLINE uint8_t stored_byte(const uint8_t *unit, int tile, size_t channel)

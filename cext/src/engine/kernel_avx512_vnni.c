@@ -7,7 +7,7 @@
 #define SCORE_FRAME fs_score_avx512_vnni
 #include "vector.h"
 
-enum { LANES = 16, VECTORS = 2, QUADS = 3, UNIT_BYTES = 16, STORED_OFFSET = 128 };
+enum { LANES = 16, VECTORS = 2, QUADS = 3, UNIT_BYTES = 16, STORED_OFFSET = 128, TAKES_TURNS = 1 };
 
 typedef uint32_t sums __attribute__((vector_size(64)));
 typedef __m512i weights, input;
@@ -30,20 +30,32 @@ INLINE sums dot(sums total, input group, weights factors)
     return total;
 }
 
-INLINE void store_quad(uint8_t *pixel, uint32_t channel, const sums quad[FS_QUAD], const fs_layer *layer,
-                       const uint8_t *scales)
+typedef struct {
+    __m512 high;
+    __m512i zero, low;
+} rounding;
+
+INLINE rounding rounding_of(const fs_layer *layer)
 {
-    const __m512 scale = _mm512_loadu_ps(scales), high = _mm512_set1_ps((float)(layer->high - layer->zero));
+    return (rounding){_mm512_set1_ps((float)(layer->high - layer->zero)),
+                      _mm512_set1_epi16((short)(layer->zero + STORED_OFFSET)),
+                      _mm512_set1_epi8((char)(layer->low + STORED_OFFSET))};
+}
+
+INLINE void store_quad(uint8_t *pixel, uint32_t channel, uint32_t channels, const sums quad[FS_QUAD],
+                       sums scales, const rounding *to)
+{
     __m512i whole[FS_QUAD];
-    UNROLLED for (int t = 0; t < FS_QUAD; t++)
-        whole[t] = _mm512_cvtps_epi32(_mm512_min_ps(_mm512_mul_ps(_mm512_cvtepi32_ps((__m512i)quad[t]), scale), high));
+    UNROLLED for (int t = 0; t < FS_QUAD; t++) {
+        __m512 scaled = _mm512_mul_ps(_mm512_cvtepi32_ps((__m512i)quad[t]), (__m512)scales);
+        whole[t] = _mm512_cvtps_epi32(_mm512_min_ps(scaled, to->high));
+    }
     /* Packing works within 128-bit lanes, which leaves a unit in each. */
-    const __m512i zero = _mm512_set1_epi16((short)(layer->zero + STORED_OFFSET));
-    __m512i units = _mm512_packus_epi16(_mm512_adds_epi16(_mm512_packs_epi32(whole[0], whole[1]), zero),
-                                        _mm512_adds_epi16(_mm512_packs_epi32(whole[2], whole[3]), zero));
-    units = _mm512_max_epu8(units, _mm512_set1_epi8((char)(layer->low + STORED_OFFSET)));
-    const uint32_t lanes = fs_min(layer->groups * FS_GROUP - channel, LANES);
-    _mm512_mask_storeu_epi32(pixel + channel / FS_GROUP * UNIT_BYTES, (__mmask16)((1u << lanes) - 1), units);
+    __m512i front = _mm512_adds_epi16(_mm512_packs_epi32(whole[0], whole[1]), to->zero);
+    __m512i back = _mm512_adds_epi16(_mm512_packs_epi32(whole[2], whole[3]), to->zero);
+    __m512i units = _mm512_max_epu8(_mm512_packus_epi16(front, back), to->low);
+    __mmask16 lanes = (__mmask16)((1u << fs_min(channels - channel, LANES)) - 1);
+    _mm512_mask_storeu_epi32(pixel + channel / FS_GROUP * UNIT_BYTES, lanes, units);
 }
 
 INLINE void store_unit(uint8_t *unit, __m128i bytes) { _mm_storeu_si128((void *)unit, bytes); }

@@ -3,7 +3,7 @@
 #define SCORE_FRAME fs_score_plain
 #include "vector.h"
 
-enum { LANES = 1, VECTORS = 2, QUADS = 1, UNIT_BYTES = 16, STORED_OFFSET = 128 };
+enum { LANES = 1, VECTORS = 2, QUADS = 1, UNIT_BYTES = 16, STORED_OFFSET = 128, TAKES_TURNS = 0 };
 
 typedef uint32_t sums;
 typedef const int8_t *weights;
@@ -19,21 +19,31 @@ INLINE sums dot(sums total, input a, weights w)
     return total + (sums)(a[0] * w[0] + a[1] * w[1] + a[2] * w[2] + a[3] * w[3]);
 }
 
-NOT_INLINE void store_quad(uint8_t *pixel, uint32_t channel, const sums quad[FS_QUAD], const fs_layer *layer,
-                           const uint8_t *scales)
+typedef struct {
+    float low, high;
+    uint32_t zero;
+} rounding;
+
+INLINE rounding rounding_of(const fs_layer *layer)
 {
-    const float low = (float)(layer->low - layer->zero), high = (float)(layer->high - layer->zero);
-    const uint32_t offset = (uint32_t)(layer->zero + STORED_OFFSET);
+    return (rounding){(float)(layer->low - layer->zero), (float)(layer->high - layer->zero),
+                      (uint32_t)(layer->zero + STORED_OFFSET)};
+}
+
+NOT_INLINE void store_quad(uint8_t *pixel, uint32_t channel, uint32_t channels, const sums quad[FS_QUAD],
+                           sums scales, const rounding *to)
+{
+    (void)channels; /* whole groups are whole vectors here */
     union {
         uint32_t bits;
         float value;
-    } scale = {fs_u32(scales)}, rounded;
+    } scale = {scales}, rounded;
     uint8_t *out = pixel + channel / FS_GROUP * UNIT_BYTES + channel % FS_GROUP;
     for (int t = 0; t < FS_QUAD; t++) {
         float value = (float)(int32_t)quad[t] * scale.value;
-        value = value > low ? value : low;
-        rounded.value = (value < high ? value : high) + ROUNDER;
-        out[FS_GROUP * t] = (uint8_t)(rounded.bits + offset);
+        value = value > to->low ? value : to->low;
+        rounded.value = (value < to->high ? value : to->high) + ROUNDER;
+        out[FS_GROUP * t] = (uint8_t)(rounded.bits + to->zero);
     }
 }
 

@@ -2,7 +2,7 @@
 #ifndef FS_KERNELS_H
 #define FS_KERNELS_H
 
-#include "foodsat.h"
+#include "layer.h"
 
 #if defined(__GNUC__) && defined(__x86_64__)
 #define FS_HAS_X86 1
@@ -17,12 +17,13 @@
  * for each tile of a quad, and a quad's activations are units in the order [row][column][group]. */
 enum { FS_QUAD = 4, FS_MAX_QUADS = 3, FS_MAX_UNIT_BYTES = 32 };
 
-/* The activations before and after a layer. Each side holds model->batch_quads quads. */
+/* A kernel's part of the arena. */
 typedef struct {
-    uint8_t *before, *after;
-} fs_sides;
+    uint8_t *before, *after; /* a layer's activations, for model->batch_quads quads */
+    fs_span *rows, *cols;    /* its spans */
+} fs_room;
 
-typedef void fs_score_frame(const fs_model *model, const fs_frame *frame, int8_t *scores, fs_sides sides);
+typedef void fs_score_frame(const fs_model *model, const fs_frame *frame, int8_t *scores, fs_room room);
 
 fs_score_frame fs_score_plain, fs_score_avx2, fs_score_avx512_vnni, fs_score_neon, fs_score_neon_dot;
 
@@ -30,6 +31,6 @@ fs_score_frame fs_score_plain, fs_score_avx2, fs_score_avx512_vnni, fs_score_neo
 void fs_run_kernel(const fs_model *model, const fs_frame *frame, int8_t *scores, void *arena);
 
 /* Bytes of the arena that fs_run_kernel uses. */
-size_t fs_sides_bytes(const fs_model *model);
+size_t fs_room_bytes(const fs_model *model);
 
 #endif

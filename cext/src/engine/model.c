@@ -30,12 +30,15 @@ enum { MAX_BATCH_BYTES = 200000 };
 
 static bool within(uint64_t value, uint64_t most) { return value >= 1 && value <= most; }
 
-/* Every sum has a tap on the input, and every pooled value has a sum. */
+/* Every sum has a tap on the input and a window in the file, and every pooled value has a sum. */
 static bool axis_is_sound(const fs_axis *axis)
 {
-    return axis->pad < axis->kernel && axis->stride > 0 && axis->pool > 0 && within(axis->convolved, axis->in) &&
-           (axis->convolved - 1) * axis->stride < axis->in + axis->pad && axis->out > 0 &&
-           (axis->out - 1) * axis->pool < axis->convolved;
+    if (axis->pad >= axis->kernel || axis->stride == 0 || axis->pool == 0 || axis->out == 0) return false;
+    if (!within(axis->convolved, axis->in) || (axis->out - 1) * axis->pool >= axis->convolved) return false;
+    if ((axis->convolved - 1) * axis->stride >= axis->in + axis->pad) return false;
+    fs_span span = {0, 0, 0, 0};
+    for (uint32_t sum = 0; sum < axis->convolved; sum++) fs_span_next(&span, axis, sum);
+    return axis->windows == span.window + 1;
 }
 
 static bool layer_is_sound(const fs_layer *layer, const uint8_t *bytes, size_t size)
@@ -43,8 +46,9 @@ static bool layer_is_sound(const fs_layer *layer, const uint8_t *bytes, size_t s
     if (!axis_is_sound(&layer->rows) || !axis_is_sound(&layer->cols)) return false;
     if (!within(layer->channels, FS_MAX_CHANNELS) || layer->low > layer->high) return false;
     uint64_t taps = layer->rows.kernel * layer->cols.kernel;
-    if ((2 + taps + taps * layer->in_groups) * layer->padded_channels * 4 > size - layer->biases_at) return false;
-    for (size_t at = layer->scales_at; at < layer->tap_sums_at; at += 4)
+    uint64_t words = 2 + layer->rows.windows * layer->cols.windows + taps * layer->in_groups;
+    if (4 * words * layer->padded_channels > size - layer->biases_at) return false;
+    for (size_t at = layer->scales_at; at < layer->window_sums_at; at += 4)
         if (fs_u32(bytes + at) < LEAST_SCALE_BITS || fs_u32(bytes + at) >= SCALE_LIMIT_BITS) return false;
     /* NEON adds two products in 16 bits, which a weight of -128 could overflow. */
     uint8_t forbidden = 0;
@@ -93,8 +97,8 @@ static bool network_is_sound(fs_model *model)
     model->tile_work = (uint32_t)work;
     model->quad_units = units + units % 2; /* whole cache lines */
     model->batch_quads = FS_MAX_QUADS;
-    if (fs_sides_bytes(model) > MAX_BATCH_BYTES) model->batch_quads = 1;
-    model->arena_bytes = fs_sides_bytes(model) + test_score_bytes(model);
+    if (fs_room_bytes(model) > MAX_BATCH_BYTES) model->batch_quads = 1;
+    model->arena_bytes = fs_room_bytes(model) + test_score_bytes(model);
     return true;
 }
 
@@ -151,7 +155,7 @@ fs_status fs_model_selftest(const fs_model *model, void *arena, size_t arena_byt
     const uint8_t *expected = model->bytes + model->size - score_bytes;
     fs_frame frame = test_frame(model, &pixel_bytes);
     frame.pixels = expected - pixel_bytes;
-    int8_t *scores = (int8_t *)arena + fs_sides_bytes(model);
+    int8_t *scores = (int8_t *)arena + fs_room_bytes(model);
     fs_run_kernel(model, &frame, scores, arena);
     return memcmp(scores, expected, score_bytes) == 0 ? FS_OK : FS_SELFTEST;
 }

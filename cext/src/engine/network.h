@@ -31,7 +31,7 @@ INLINE int8_t *write_scores(const batch *job, int tiles, int8_t *scores)
     const size_t pixels = job->layer.rows.out * job->layer.cols.out, channels = job->layer.channels;
     const size_t pixel_bytes = job->layer.groups * UNIT_BYTES;
     for (int t = 0; t < tiles; t++) {
-        const uint8_t *units = job->sides.before + t / FS_QUAD * job->quad_bytes;
+        const uint8_t *units = job->room.before + t / FS_QUAD * job->quad_bytes;
         for (size_t pixel = 0; pixel < pixels; pixel++, units += pixel_bytes)
             for (size_t channel = 0; channel < channels; channel++) {
                 uint8_t stored = stored_byte(units + channel / FS_GROUP * UNIT_BYTES, t % FS_QUAD, channel % FS_GROUP);
@@ -41,7 +41,7 @@ INLINE int8_t *write_scores(const batch *job, int tiles, int8_t *scores)
     return scores;
 }
 
-TARGET void SCORE_FRAME(const fs_model *model, const fs_frame *frame, int8_t *scores, fs_sides sides)
+TARGET void SCORE_FRAME(const fs_model *model, const fs_frame *frame, int8_t *scores, fs_room room)
 {
     const size_t tile_px = model->tile_px, cols = frame->width_px / tile_px;
     const uint32_t layers = fs_u16(model->bytes + FS_LAYER_COUNT_AT);
@@ -50,7 +50,7 @@ TARGET void SCORE_FRAME(const fs_model *model, const fs_frame *frame, int8_t *sc
     for (size_t left = frame->height_px / tile_px * cols; left > 0;) {
         const int shape = left >= TILES && model->batch_quads >= QUADS ? TILES : left >= FS_QUAD - 1 ? FS_QUAD : 1;
         const int tiles = left < (size_t)shape ? (int)left : shape;
-        batch job = {model->bytes, tile, sides, model->quad_units * UNIT_BYTES};
+        batch job = {model->bytes, tile, room, model->quad_units * UNIT_BYTES};
 
         for (int first = 0; first < tiles; first += FS_QUAD) {
             const uint8_t *corners[FS_QUAD];
@@ -62,12 +62,12 @@ TARGET void SCORE_FRAME(const fs_model *model, const fs_frame *frame, int8_t *sc
                 corners[t] = frame->pixels + tile_px * (row * frame->row_stride_bytes + col * model->bands);
                 if (++col == cols) col = 0, row++;
             }
-            cut_quad(sides.before + first / FS_QUAD * job.quad_bytes, corners, frame->row_stride_bytes, tile_px, model->bands);
+            cut_quad(room.before + first / FS_QUAD * job.quad_bytes, corners, frame->row_stride_bytes, tile_px, model->bands);
         }
         for (uint32_t i = 0; i < layers; i++) {
             fs_layer_next(&job.layer, model->bytes);
             convolve(&job, shape);
-            job.sides = (fs_sides){job.sides.after, job.sides.before};
+            job.room = (fs_room){job.room.after, job.room.before, room.rows, room.cols};
         }
         scores = write_scores(&job, tiles, scores);
         left -= (size_t)tiles;

@@ -1,14 +1,16 @@
 /* From a frame to its tiles' scores: the checks, and the way to the kernel. */
 #include "bytes.h"
 #include "kernels.h"
-#include "layer.h"
 
 static size_t side_bytes(const fs_model *model)
 {
     return (size_t)model->batch_quads * model->quad_units * FS_MAX_UNIT_BYTES;
 }
 
-size_t fs_sides_bytes(const fs_model *model) { return FS_LINE_BYTES + 2 * side_bytes(model); }
+size_t fs_room_bytes(const fs_model *model)
+{
+    return FS_LINE_BYTES + 2 * (side_bytes(model) + model->tile_px * sizeof(fs_span));
+}
 
 static fs_score_frame *kernel_function(fs_kernel kernel)
 {
@@ -29,7 +31,9 @@ static fs_score_frame *kernel_function(fs_kernel kernel)
 void fs_run_kernel(const fs_model *model, const fs_frame *frame, int8_t *scores, void *arena)
 {
     uint8_t *start = fs_align(arena, FS_LINE_BYTES);
-    kernel_function(model->kernel)(model, frame, scores, (fs_sides){start, start + side_bytes(model)});
+    fs_span *spans = (void *)(start + 2 * side_bytes(model));
+    fs_room room = {start, start + side_bytes(model), spans, spans + model->tile_px};
+    kernel_function(model->kernel)(model, frame, scores, room);
 }
 
 fs_status fs_model_scores(const fs_model *model, const fs_frame *frame, int8_t *scores,

@@ -13,9 +13,10 @@
  * weights, load_weights(at)    a group of weights for each of LANES channels
  * input, load_input(unit, t)   the group of tile t
  * dot(sums, input, weights)    adds each lane's four products
- * store_quad(pixel, channel, sums[4], layer, scales)
+ * rounding, rounding_of(layer) a layer's zero point and clamp, as store_quad wants them
+ * store_quad(pixel, channel, channels, sums[4], scales, rounding)
  *                              requantises as round_half_even(float(sum) * scale) + zero, clamps,
- *                              and stores the layer's groups from `channel` on, for four tiles
+ *                              and stores the lanes from `channel` that lie below `channels`
  * store_pixels(unit, words[4]) stores four bytes of a frame for each tile
  * stored_byte(unit, t, i)      channel i of tile t
  */
@@ -24,9 +25,7 @@
 
 #include <string.h>
 
-#include "bytes.h"
 #include "kernels.h"
-#include "layer.h"
 
 /* Sums stay in registers only where their loops unroll, with counts that inlining made constant. */
 #ifdef __GNUC__

@@ -27,8 +27,9 @@ def windows(size: int, window: int, stride: int, same: bool) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class Axis:
-    """Along rows or columns, in the file's order."""
+    """Along rows or columns: `size` values give `convolved` sums, and those `out` pooled values."""
 
+    size: int
     kernel: int
     stride: int
     pad: int
@@ -39,7 +40,13 @@ class Axis:
     @classmethod
     def over(cls, size: int, kernel: int, stride: int = 1, same: bool = False) -> "Axis":
         count, pad = windows(size, kernel, stride, same)
-        return cls(kernel, stride, pad, count, 1, count)
+        return cls(size, kernel, stride, pad, count, 1, count)
+
+    def clippings(self) -> list[slice]:
+        """Return each different part of the kernel that lies on the input, in the order they occur."""
+        starts = (place * self.stride - self.pad for place in range(self.convolved))
+        parts = dict.fromkeys((max(-start, 0), min(self.size - start, self.kernel)) for start in starts)
+        return [slice(*part) for part in parts]
 
     def pooled(self, window: int, count: int) -> "Axis":
         return replace(self, pool=self.pool * window, out=count)

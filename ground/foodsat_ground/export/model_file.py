@@ -1,12 +1,12 @@
 """Writing model.bin, as docs/model-format.md lays it out."""
 
 import struct
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
 from foodsat_ground.data.flight_file import seal
-from foodsat_ground.export.layers import Layer
+from foodsat_ground.export.layers import Axis, Layer
 from foodsat_onboard.native import lib
 
 MAGIC, VERSION = b"FSMO", 1
@@ -36,17 +36,23 @@ def _padded_weights(layer: Layer) -> np.ndarray:
     return _padded(_padded(layer.weights, 0, BLOCK), 3, GROUP)
 
 
+def _fields(axis: Axis) -> tuple[int, ...]:
+    return axis.kernel, axis.stride, axis.pad, axis.convolved, axis.pool, axis.out, len(axis.clippings())
+
+
 def _record(layer: Layer) -> bytes:
-    axes = (*astuple(layer.rows), *astuple(layer.cols))
-    return struct.pack("<12BI4b", *axes, len(layer.weights), layer.in_zero, layer.zero, layer.low, layer.high)
+    axes = (*_fields(layer.rows), *_fields(layer.cols))
+    return struct.pack("<14BH4b", *axes, len(layer.weights), layer.in_zero, layer.zero, layer.low, layer.high)
 
 
 def _arrays(layer: Layer) -> bytes:
     weights = _padded_weights(layer)
+    taps = weights.sum(axis=3)
+    window_sums = [taps[:, r, c].sum(axis=(1, 2)) for r in layer.rows.clippings() for c in layer.cols.clippings()]
     parts = (
         _padded(layer.biases, 0, BLOCK).astype("<i4"),
         _padded(layer.scales, 0, BLOCK, 1).astype("<f4"),
-        weights.sum(axis=3).transpose(1, 2, 0).astype("<i4"),
+        np.array(window_sums).astype("<i4"),
         weights.reshape(len(weights) // BLOCK, BLOCK, -1, GROUP).swapaxes(1, 2),
     )
     return b"".join(part.tobytes() for part in parts)
@@ -59,7 +65,7 @@ def tile_work(layers: list[Layer]) -> int:
 def limits_passed(layers: list[Layer], tile_px: int, bands: int) -> list[str]:
     """Name each limit of the format that the network goes beyond."""
     shapes = [(tile_px, tile_px, bands), *(layer.shape for layer in layers)]
-    fields = [field for layer in layers for field in (*astuple(layer.rows), *astuple(layer.cols))]
+    fields = [field for layer in layers for field in (*_fields(layer.rows), *_fields(layer.cols))]
     sizes = {
         "pixels on a tile's side": (tile_px, lib.FS_MAX_TILE_PX),
         "bands": (bands, lib.FS_MAX_BANDS),
