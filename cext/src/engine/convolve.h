@@ -16,44 +16,48 @@ typedef struct {
     size_t quad, input_row, kernel_row, block;
 } strides;
 
-#define EACH(index, count) UNROLLED for (int index = 0; index < (count); index++)
+#ifndef ARRANGED
+#define ARRANGED(channels, slot) (channels)
+#endif
+
+#define SLOT(t) (tiles == 1 ? LONE : (t) % FS_QUAD)
+/* The bounds are literal since clang unrolls before it inlines. */
+#define EACH_VECTOR(v) UNROLLED for (int v = 0; v < VECTORS; v++) if (v < vectors)
+#define EACH_TILE(t) UNROLLED for (int t = 0; t < TILES; t++) if (t < tiles)
 
 /* Adds one group of one tap, for every tile and channel. */
 INLINE void add_step(sums total[VECTORS][TILES], const uint8_t *unit, const uint8_t *step, strides apart,
                      const int tiles, const int vectors)
 {
     weights factors[VECTORS];
-    EACH(v, vectors) {
+    EACH_VECTOR(v) {
         const int lane = v * LANES;
         factors[v] = load_weights(step + lane / FS_BLOCK * apart.block + lane % FS_BLOCK * FS_GROUP);
     }
-    EACH(t, tiles) {
-        const input group = load_input(unit + t / FS_QUAD * apart.quad, t % FS_QUAD);
-        EACH(v, vectors) total[v][t] = dot(total[v][t], group, factors[v]);
-    }
-    /* A lone tile would wait for each product in turn, so two sums take turns. */
-    if (tiles == 1 && TAKES_TURNS) EACH(v, vectors) {
-        const sums resting = total[v][0];
-        total[v][0] = total[v][1];
-        total[v][1] = resting;
+    EACH_TILE(t) {
+        const int slot = SLOT(t);
+        const input group = load_input(unit + t / FS_QUAD * apart.quad, slot);
+        EACH_VECTOR(v) total[v][t] = dot(total[v][t], group, factors[v], slot);
     }
 }
 
 INLINE void add_taps(sums total[VECTORS][TILES], const uint8_t *units, const uint8_t *steps, uint32_t rows,
                      size_t row_bytes, strides apart, const int tiles, const int vectors)
 {
-    if (tiles == 1 && TAKES_TURNS) EACH(v, vectors) total[v][1] = (sums){0};
     do {
+        /* A lone tile would wait for each product in turn, so each of its rows has a sum of its own. */
+        sums earlier[VECTORS];
+        if (tiles == 1) EACH_VECTOR(v) earlier[v] = total[v][0], total[v][0] = (sums){0};
         const uint8_t *unit = units, *step = steps;
         do {
             add_step(total, unit, step, apart, tiles, vectors);
             step += STEP_BYTES;
         } while ((unit += UNIT_BYTES) != units + row_bytes);
+        if (tiles == 1) EACH_VECTOR(v) total[v][0] += earlier[v];
         if (--rows == 0) break;
         units += apart.input_row;
         steps += apart.kernel_row;
     } while (true);
-    if (tiles == 1 && TAKES_TURNS) EACH(v, vectors) total[v][0] += total[v][1];
 }
 
 INLINE void convolve_channels(const batch *job, uint32_t channel, const int tiles, const int vectors)
@@ -63,14 +67,13 @@ INLINE void convolve_channels(const batch *job, uint32_t channel, const int tile
     const strides apart = {job->quad_bytes, layer->cols.in * layer->in_groups * UNIT_BYTES, kernel_row,
                            layer->rows.kernel * kernel_row};
     const uint8_t *const words = job->file + 4 * channel, *const before = job->room.before;
-    const uint8_t *const biases = words + layer->biases_at, *const scales = words + layer->scales_at;
-    const uint8_t *const window_sums = words + layer->window_sums_at;
+    const uint8_t *const scales = words + layer->scales_at;
+    const uint8_t *const starts = words + (STORED_OFFSET ? layer->unsigned_starts_at : layer->signed_starts_at);
     const uint8_t *const kernel =
         job->file + layer->weights_at + channel / FS_BLOCK * apart.block + channel % FS_BLOCK * FS_GROUP;
-    const fs_span *const rows = job->room.rows, *const cols = job->room.cols;
+    const fs_span *const rows = job->room.spans, *const cols = rows + layer->rows.convolved;
     const fs_axis down = layer->rows, across = layer->cols;
-    /* A stored activation exceeds its true value by this, which the taps that count must take back. */
-    const uint32_t excess = (uint32_t)(layer->in_zero + STORED_OFFSET), channels = layer->groups * FS_GROUP;
+    const uint32_t channels = layer->groups * FS_GROUP;
     const rounding to_int8 = rounding_of(layer);
     uint8_t *pixel = job->room.after;
 
@@ -78,27 +81,26 @@ INLINE void convolve_channels(const batch *job, uint32_t channel, const int tile
         for (uint32_t left = 0; left < across.out * across.pool; left += across.pool) {
             /* Requantising keeps the order, so pooling comes first and leaves less to requantise. */
             sums best[VECTORS][TILES], total[VECTORS][TILES];
-            EACH(v, vectors) EACH(t, tiles) best[v][t] = (sums){0} + 0x80000000u;
+            EACH_VECTOR(v) EACH_TILE(t) best[v][t] = (sums){0} + 0x80000000u;
             const fs_span *const last_row = rows + fs_min(top + down.pool, down.convolved) - 1;
             const fs_span *const last_col = cols + fs_min(left + across.pool, across.convolved) - 1;
             const fs_span *row = rows + top, *col = cols + left;
             while (true) {
-                EACH(v, vectors) {
-                    sums first = load_sums(biases + 4 * v * LANES);
-                    if (excess) first -= load_sums(window_sums + row->window + col->window + 4 * v * LANES) * excess;
-                    EACH(t, tiles) total[v][t] = first;
+                EACH_VECTOR(v) {
+                    const sums first = load_sums(starts + row->window + col->window + 4 * v * LANES);
+                    EACH_TILE(t) total[v][t] = ARRANGED(first, SLOT(t));
                 }
                 add_taps(total, before + row->input + col->input, kernel + row->kernel + col->kernel, row->count,
                          col->count, apart, tiles, vectors);
-                EACH(v, vectors) EACH(t, tiles) best[v][t] = max_sums(best[v][t], total[v][t]);
+                EACH_VECTOR(v) EACH_TILE(t) best[v][t] = max_sums(best[v][t], total[v][t]);
                 if (col++ != last_col) continue;
                 if (row++ == last_row) break;
                 col = cols + left;
             }
-            EACH(v, vectors) EACH(q, (tiles + FS_QUAD - 1) / FS_QUAD) {
+            EACH_VECTOR(v) EACH_TILE(t) if (t % FS_QUAD == 0) {
                 sums quad[FS_QUAD];
-                EACH(t, FS_QUAD) quad[t] = best[v][tiles == 1 ? 0 : q * FS_QUAD + t];
-                store_quad(pixel + q * apart.quad, channel + v * LANES, channels, quad,
+                UNROLLED for (int i = 0; i < FS_QUAD; i++) quad[i] = tiles == 1 ? ARRANGED(best[v][0], i) : best[v][t + i];
+                store_quad(pixel + t / FS_QUAD * apart.quad, channel + v * LANES, channels, quad,
                            load_sums(scales + 4 * v * LANES), &to_int8);
             }
             pixel += channels / FS_GROUP * UNIT_BYTES;
@@ -116,18 +118,20 @@ SHAPE(quad_narrow, FS_QUAD, NARROW)
 SHAPE(quads_wide, TILES, VECTORS)
 SHAPE(quads_narrow, TILES, NARROW)
 
-/* `tiles` is 1, FS_QUAD or TILES. */
-INLINE void convolve(const batch *job, int tiles)
+INLINE void lay_spans(const fs_layer *layer, fs_span *spans)
 {
-    const fs_layer *layer = &job->layer;
     const fs_span col = {layer->in_groups * UNIT_BYTES, layer->in_groups * STEP_BYTES,
                          layer->in_groups * UNIT_BYTES, 4 * layer->padded_channels};
     const fs_span row = {layer->cols.in * col.input, layer->cols.kernel * col.kernel, 1,
                          layer->cols.windows * col.window};
-    fs_lay_spans(&layer->rows, row, job->room.rows);
-    fs_lay_spans(&layer->cols, col, job->room.cols);
+    fs_lay_spans(&layer->rows, row, spans);
+    fs_lay_spans(&layer->cols, col, spans + layer->rows.convolved);
+}
 
-    const uint32_t channels = layer->groups * FS_GROUP;
+/* `tiles` is 1, FS_QUAD or TILES. */
+INLINE void convolve(const batch *job, int tiles)
+{
+    const uint32_t channels = job->layer.groups * FS_GROUP;
     for (uint32_t channel = 0; channel < channels; channel += VECTORS * LANES) {
         const bool wide = VECTORS == 1 || channels - channel > NARROW * LANES;
         if (tiles == 1)

@@ -16,7 +16,7 @@ static bool has_simd(fs_kernel kernel)
     __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
     if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || !has_all(saved, SAVES_YMM) || !(b & bit_AVX2)) return false;
     return kernel == FS_KERNEL_AVX2 ||
-           (has_all(saved, SAVES_ZMM) && has_all(b, bit_AVX512F | bit_AVX512BW) && (c & bit_AVX512VNNI));
+           (has_all(saved, SAVES_ZMM) && has_all(b, bit_AVX512F | bit_AVX512BW | bit_AVX512VL | bit_AVX512DQ) && (c & bit_AVX512VNNI));
 }
 
 #elif defined(FS_HAS_NEON64) || defined(FS_HAS_NEON32)

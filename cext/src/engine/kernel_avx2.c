@@ -8,7 +8,7 @@
 #define SCORE_FRAME fs_score_avx2
 #include "vector.h"
 
-enum { LANES = 8, VECTORS = 1, QUADS = 3, UNIT_BYTES = 32, STORED_OFFSET = 128, TAKES_TURNS = 0 };
+enum { LANES = 8, VECTORS = 1, QUADS = 3, UNIT_BYTES = 32, STORED_OFFSET = 128 };
 
 typedef uint32_t sums __attribute__((vector_size(32)));
 typedef struct {
@@ -18,7 +18,7 @@ typedef const uint8_t *input;
 
 INLINE sums load_sums(const uint8_t *at) { return (sums)_mm256_loadu_si256((const void *)at); }
 INLINE sums max_sums(sums a, sums b) { return (sums)_mm256_max_epi32((__m256i)a, (__m256i)b); }
-INLINE input load_input(const uint8_t *unit, int tile) { return unit + 4 * tile; }
+INLINE input load_input(const uint8_t *unit, int slot) { return unit + 4 * (slot % FS_QUAD); }
 
 INLINE weights load_weights(const uint8_t *at)
 {
@@ -36,8 +36,9 @@ INLINE sums add_pair(sums total, const uint8_t *at, __m256i factors)
     return total;
 }
 
-INLINE sums dot(sums total, input group, weights factors)
+INLINE sums dot(sums total, input group, weights factors, int slot)
 {
+    (void)slot;
     return add_pair(add_pair(total, group, factors.even), group + UNIT_BYTES / 2, factors.odd);
 }
 
@@ -80,7 +81,28 @@ INLINE uint8_t stored_byte(const uint8_t *unit, int tile, size_t channel)
     return unit[channel % 2 * (UNIT_BYTES / 2) + 4 * tile + (channel & 2)];
 }
 
-#include "x86_pixels.h"
+INLINE void store_pixels(uint8_t *unit, const uint8_t *words)
+{
+    store_unit(unit, _mm_loadu_si128((const void *)words));
+}
+
+#define CUT_FOUR_RGB cut_four_rgb
+INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size_t at)
+{
+    const __m128i spread = _mm_setr_epi8(0, 1, 2, 2, 3, 4, 5, 5, 10, 11, 12, 12, 13, 14, 15, 15);
+    __m128i pixels[FS_QUAD];
+    UNROLLED for (int t = 0; t < FS_QUAD; t++) {
+        __m128i head = _mm_loadl_epi64((const void *)(tile[t] + at));
+        __m128i tail = _mm_loadl_epi64((const void *)(tile[t] + at + 4));
+        pixels[t] = _mm_shuffle_epi8(_mm_unpacklo_epi64(head, tail), spread);
+    }
+    __m128i low01 = _mm_unpacklo_epi32(pixels[0], pixels[1]), high01 = _mm_unpackhi_epi32(pixels[0], pixels[1]);
+    __m128i low23 = _mm_unpacklo_epi32(pixels[2], pixels[3]), high23 = _mm_unpackhi_epi32(pixels[2], pixels[3]);
+    store_unit(unit, _mm_unpacklo_epi64(low01, low23));
+    store_unit(unit + UNIT_BYTES, _mm_unpackhi_epi64(low01, low23));
+    store_unit(unit + 2 * UNIT_BYTES, _mm_unpacklo_epi64(high01, high23));
+    store_unit(unit + 3 * UNIT_BYTES, _mm_unpackhi_epi64(high01, high23));
+}
 
 #include "network.h"
 #endif

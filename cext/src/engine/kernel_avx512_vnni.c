@@ -3,11 +3,11 @@
 #ifdef FS_HAS_X86
 #include <immintrin.h>
 
-#define TARGET __attribute__((target("avx2,avx512f,avx512bw,avx512vnni")))
+#define TARGET __attribute__((target("avx2,avx512f,avx512bw,avx512vl,avx512dq,avx512vnni")))
 #define SCORE_FRAME fs_score_avx512_vnni
 #include "vector.h"
 
-enum { LANES = 16, VECTORS = 2, QUADS = 3, UNIT_BYTES = 16, STORED_OFFSET = 128, TAKES_TURNS = 1 };
+enum { LANES = 16, VECTORS = 2, QUADS = 3, UNIT_BYTES = 16, STORED_OFFSET = 128 };
 
 typedef uint32_t sums __attribute__((vector_size(64)));
 typedef __m512i weights, input;
@@ -16,17 +16,28 @@ INLINE sums load_sums(const uint8_t *at) { return (sums)_mm512_loadu_si512(at); 
 INLINE sums max_sums(sums a, sums b) { return (sums)_mm512_max_epi32((__m512i)a, (__m512i)b); }
 INLINE weights load_weights(const uint8_t *at) { return _mm512_loadu_si512(at); }
 
-INLINE input load_input(const uint8_t *unit, int tile)
+/* A load for each product would be the bottleneck, so one load serves two tiles, in alternate lanes.
+ * An even slot holds the even channels of both, and an odd slot their odd channels. */
+#define ARRANGED arranged
+INLINE sums arranged(sums channels, int slot)
 {
-    int32_t group;
-    memcpy(&group, unit + FS_GROUP * tile, sizeof group);
-    return _mm512_set1_epi32(group);
+    if (slot == LONE) return channels;
+    return (sums)(slot % 2 ? _mm512_movehdup_ps((__m512)channels) : _mm512_moveldup_ps((__m512)channels));
 }
 
-INLINE sums dot(sums total, input group, weights factors)
+INLINE input load_input(const uint8_t *unit, int slot)
+{
+    int32_t one;
+    int64_t two;
+    memcpy(&one, unit, sizeof one);
+    memcpy(&two, unit + slot % FS_QUAD / 2 * sizeof two, sizeof two);
+    return slot == LONE ? _mm512_set1_epi32(one) : _mm512_set1_epi64(two);
+}
+
+INLINE sums dot(sums total, input group, weights factors, int slot)
 {
     /* Around the intrinsic, GCC copies every sum to another register and back. */
-    __asm__("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(group), "v"(factors));
+    __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(group), "v"(arranged((sums)factors, slot)));
     return total;
 }
 
@@ -47,21 +58,37 @@ INLINE void store_quad(uint8_t *pixel, uint32_t channel, uint32_t channels, cons
 {
     __m512i whole[FS_QUAD];
     UNROLLED for (int t = 0; t < FS_QUAD; t++) {
-        __m512 scaled = _mm512_mul_ps(_mm512_cvtepi32_ps((__m512i)quad[t]), (__m512)scales);
+        __m512 scaled = _mm512_mul_ps(_mm512_cvtepi32_ps((__m512i)quad[t]), (__m512)arranged(scales, t));
         whole[t] = _mm512_cvtps_epi32(_mm512_min_ps(scaled, to->high));
     }
     /* Packing works within 128-bit lanes, which leaves a unit in each. */
     __m512i front = _mm512_adds_epi16(_mm512_packs_epi32(whole[0], whole[1]), to->zero);
     __m512i back = _mm512_adds_epi16(_mm512_packs_epi32(whole[2], whole[3]), to->zero);
     __m512i units = _mm512_max_epu8(_mm512_packus_epi16(front, back), to->low);
+    /* Back from the arranged order to tile by tile. */
+    const __m128i order = _mm_setr_epi8(0, 4, 2, 6, 1, 5, 3, 7, 8, 12, 10, 14, 9, 13, 11, 15);
+    units = _mm512_shuffle_epi8(units, _mm512_broadcast_i32x4(order));
     __mmask16 lanes = (__mmask16)((1u << fs_min(channels - channel, LANES)) - 1);
     _mm512_mask_storeu_epi32(pixel + channel / FS_GROUP * UNIT_BYTES, lanes, units);
 }
 
-INLINE void store_unit(uint8_t *unit, __m128i bytes) { _mm_storeu_si128((void *)unit, bytes); }
-INLINE uint8_t stored_byte(const uint8_t *unit, int tile, size_t channel) { return unit[FS_GROUP * tile + channel]; }
+INLINE void store_pixels(uint8_t *unit, const uint8_t *words) { memcpy(unit, words, UNIT_BYTES); }
 
-#include "x86_pixels.h"
+#define CUT_FOUR_RGB cut_four_rgb
+INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size_t at)
+{
+    enum { TWELVE_BYTES = 7 };
+    __m512i pixels = _mm512_castsi128_si512(_mm_maskz_loadu_epi32(TWELVE_BYTES, tile[0] + at));
+    pixels = _mm512_inserti32x4(pixels, _mm_maskz_loadu_epi32(TWELVE_BYTES, tile[1] + at), 1);
+    pixels = _mm512_inserti32x4(pixels, _mm_maskz_loadu_epi32(TWELVE_BYTES, tile[2] + at), 2);
+    pixels = _mm512_inserti32x4(pixels, _mm_maskz_loadu_epi32(TWELVE_BYTES, tile[3] + at), 3);
+    const __m128i spread = _mm_setr_epi8(0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11);
+    const __m512i transpose = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
+    pixels = _mm512_shuffle_epi8(pixels, _mm512_broadcast_i32x4(spread));
+    _mm512_storeu_si512(unit, _mm512_permutexvar_epi32(transpose, pixels));
+}
+
+INLINE uint8_t stored_byte(const uint8_t *unit, int tile, size_t channel) { return unit[FS_GROUP * tile + channel]; }
 
 #include "network.h"
 #endif

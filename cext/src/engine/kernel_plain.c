@@ -3,7 +3,7 @@
 #define SCORE_FRAME fs_score_plain
 #include "vector.h"
 
-enum { LANES = 1, VECTORS = 2, QUADS = 1, UNIT_BYTES = 16, STORED_OFFSET = 128, TAKES_TURNS = 0 };
+enum { LANES = 1, VECTORS = 1, QUADS = 1, UNIT_BYTES = 16, STORED_OFFSET = 128 };
 
 typedef uint32_t sums;
 typedef const int8_t *weights;
@@ -12,11 +12,13 @@ typedef const uint8_t *input;
 INLINE sums load_sums(const uint8_t *at) { return fs_u32(at); }
 INLINE sums max_sums(sums a, sums b) { return (int32_t)a > (int32_t)b ? a : b; }
 INLINE weights load_weights(const uint8_t *at) { return (weights)at; }
-INLINE input load_input(const uint8_t *unit, int tile) { return unit + FS_GROUP * tile; }
+INLINE input load_input(const uint8_t *unit, int slot) { return unit + FS_GROUP * (slot % FS_QUAD); }
 
-INLINE sums dot(sums total, input a, weights w)
+INLINE sums dot(sums total, input a, weights w, int slot)
 {
-    return total + (sums)(a[0] * w[0] + a[1] * w[1] + a[2] * w[2] + a[3] * w[3]);
+    (void)slot;
+    UNROLLED for (int i = 0; i < FS_GROUP; i++) total += (sums)(a[i] * w[i]);
+    return total;
 }
 
 typedef struct {

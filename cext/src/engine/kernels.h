@@ -20,7 +20,7 @@ enum { FS_QUAD = 4, FS_MAX_QUADS = 3, FS_MAX_UNIT_BYTES = 32 };
 /* A kernel's part of the arena. */
 typedef struct {
     uint8_t *before, *after; /* a layer's activations, for model->batch_quads quads */
-    fs_span *rows, *cols;    /* its spans */
+    fs_span *spans;          /* 2 * tile_px for each layer */
 } fs_room;
 
 typedef void fs_score_frame(const fs_model *model, const fs_frame *frame, int8_t *scores, fs_room room);

@@ -32,17 +32,16 @@ void fs_layer_next(fs_layer *layer, const uint8_t *bytes)
     layer->channels = fs_u16(record + 14);
     layer->groups = round_up(layer->channels, FS_GROUP) / FS_GROUP;
     layer->padded_channels = round_up(layer->channels, FS_BLOCK);
-    layer->in_zero = signed_byte(record[16]);
-    layer->zero = signed_byte(record[17]);
-    layer->low = signed_byte(record[18]);
-    layer->high = signed_byte(record[19]);
+    layer->zero = signed_byte(record[16]);
+    layer->low = signed_byte(record[17]);
+    layer->high = signed_byte(record[18]);
 
     size_t word_a_channel = 4 * (size_t)layer->padded_channels;
-    size_t taps = layer->rows.kernel * layer->cols.kernel;
-    layer->biases_at = layer->end_at;
-    layer->scales_at = layer->biases_at + word_a_channel;
-    layer->window_sums_at = layer->scales_at + word_a_channel;
-    layer->weights_at = layer->window_sums_at + layer->rows.windows * layer->cols.windows * word_a_channel;
+    size_t taps = layer->rows.kernel * layer->cols.kernel, windows = layer->rows.windows * layer->cols.windows;
+    layer->scales_at = layer->end_at;
+    layer->unsigned_starts_at = layer->scales_at + word_a_channel;
+    layer->signed_starts_at = layer->unsigned_starts_at + windows * word_a_channel;
+    layer->weights_at = layer->signed_starts_at + windows * word_a_channel;
     layer->end_at = layer->weights_at + taps * layer->in_groups * word_a_channel;
 }
 

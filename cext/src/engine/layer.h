@@ -8,7 +8,7 @@
 enum {
     FS_LAYER_COUNT_AT = 28,
     FS_LAYERS_AT = 576,
-    FS_LAYER_BYTES = 20,
+    FS_LAYER_BYTES = 19,
     FS_LINE_BYTES = 64, /* arrays start on a cache line, where the file does */
     FS_GROUP = 4,       /* input channels that one dot product takes */
     FS_BLOCK = 16       /* output channels whose weights lie side by side */
@@ -24,8 +24,8 @@ typedef struct {
 typedef struct {
     fs_axis rows, cols;
     uint32_t in_groups, channels, groups, padded_channels;
-    int32_t in_zero, zero, low, high;
-    size_t record_at, biases_at, scales_at, window_sums_at, weights_at, end_at;
+    int32_t zero, low, high;
+    size_t record_at, scales_at, unsigned_starts_at, signed_starts_at, weights_at, end_at;
 } fs_layer;
 
 /* The tile, as if a layer had made it. */

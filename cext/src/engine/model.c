@@ -46,9 +46,9 @@ static bool layer_is_sound(const fs_layer *layer, const uint8_t *bytes, size_t s
     if (!axis_is_sound(&layer->rows) || !axis_is_sound(&layer->cols)) return false;
     if (!within(layer->channels, FS_MAX_CHANNELS) || layer->low > layer->high) return false;
     uint64_t taps = layer->rows.kernel * layer->cols.kernel;
-    uint64_t words = 2 + layer->rows.windows * layer->cols.windows + taps * layer->in_groups;
-    if (4 * words * layer->padded_channels > size - layer->biases_at) return false;
-    for (size_t at = layer->scales_at; at < layer->window_sums_at; at += 4)
+    uint64_t words = 1 + 2 * layer->rows.windows * layer->cols.windows + taps * layer->in_groups;
+    if (4 * words * layer->padded_channels > size - layer->scales_at) return false;
+    for (size_t at = layer->scales_at; at < layer->unsigned_starts_at; at += 4)
         if (fs_u32(bytes + at) < LEAST_SCALE_BITS || fs_u32(bytes + at) >= SCALE_LIMIT_BITS) return false;
     /* NEON adds two products in 16 bits, which a weight of -128 could overflow. */
     uint8_t forbidden = 0;

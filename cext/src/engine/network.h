@@ -9,8 +9,8 @@ NOT_INLINE void cut_quad(uint8_t *unit, const uint8_t *const corners[FS_QUAD], s
     for (size_t row = 0; row < tile_px; row++) {
         const size_t start = row * row_stride_bytes, end = start + tile_px * bands;
         size_t pixel = start;
-#ifdef CUTS_RGB
-        for (; bands == 3 && pixel + 12 <= end; pixel += 12, unit += 4 * UNIT_BYTES) cut_four_rgb(unit, tile, pixel);
+#ifdef CUT_FOUR_RGB
+        for (; bands == 3 && pixel + 12 <= end; pixel += 12, unit += 4 * UNIT_BYTES) CUT_FOUR_RGB(unit, tile, pixel);
 #endif
         for (; pixel < end; pixel += bands)
             for (size_t at = pixel; at < pixel + bands; at += FS_GROUP, unit += UNIT_BYTES) {
@@ -46,8 +46,9 @@ TARGET void SCORE_FRAME(const fs_model *model, const fs_frame *frame, int8_t *sc
     const size_t tile_px = model->tile_px, cols = frame->width_px / tile_px;
     const uint32_t layers = fs_u16(model->bytes + FS_LAYER_COUNT_AT);
     const fs_layer tile = fs_layer_input(model);
+    const size_t all = frame->height_px / tile_px * cols;
     size_t row = 0, col = 0;
-    for (size_t left = frame->height_px / tile_px * cols; left > 0;) {
+    for (size_t left = all; left > 0;) {
         const int shape = left >= TILES && model->batch_quads >= QUADS ? TILES : left >= FS_QUAD - 1 ? FS_QUAD : 1;
         const int tiles = left < (size_t)shape ? (int)left : shape;
         batch job = {model->bytes, tile, room, model->quad_units * UNIT_BYTES};
@@ -66,8 +67,9 @@ TARGET void SCORE_FRAME(const fs_model *model, const fs_frame *frame, int8_t *sc
         }
         for (uint32_t i = 0; i < layers; i++) {
             fs_layer_next(&job.layer, model->bytes);
+            if (left == all) lay_spans(&job.layer, job.room.spans);
             convolve(&job, shape);
-            job.room = (fs_room){job.room.after, job.room.before, room.rows, room.cols};
+            job.room = (fs_room){job.room.after, job.room.before, job.room.spans + 2 * tile_px};
         }
         scores = write_scores(&job, tiles, scores);
         left -= (size_t)tiles;

@@ -9,7 +9,8 @@ static size_t side_bytes(const fs_model *model)
 
 size_t fs_room_bytes(const fs_model *model)
 {
-    return FS_LINE_BYTES + 2 * (side_bytes(model) + model->tile_px * sizeof(fs_span));
+    size_t spans = 2 * model->tile_px * fs_u16(model->bytes + FS_LAYER_COUNT_AT);
+    return FS_LINE_BYTES + 2 * side_bytes(model) + spans * sizeof(fs_span);
 }
 
 static fs_score_frame *kernel_function(fs_kernel kernel)
@@ -31,8 +32,7 @@ static fs_score_frame *kernel_function(fs_kernel kernel)
 void fs_run_kernel(const fs_model *model, const fs_frame *frame, int8_t *scores, void *arena)
 {
     uint8_t *start = fs_align(arena, FS_LINE_BYTES);
-    fs_span *spans = (void *)(start + 2 * side_bytes(model));
-    fs_room room = {start, start + side_bytes(model), spans, spans + model->tile_px};
+    fs_room room = {start, start + side_bytes(model), (void *)(start + 2 * side_bytes(model))};
     kernel_function(model->kernel)(model, frame, scores, room);
 }
 

@@ -1,4 +1,5 @@
 /* What a kernel_*.c file defines before it includes network.h, which writes the network over it.
+ * A slot is a tile's place in its quad, or LONE for a tile that has no quad to share work with.
  *
  * TARGET          the attribute that lets a function use this CPU's instructions
  * SCORE_FRAME     the name of its fs_score_frame
@@ -7,21 +8,31 @@
  * UNIT_BYTES      the size of a unit
  * STORED_OFFSET   what it adds to an int8 activation to store it: 128, or 0
  *
- * sums                         LANES words, on which + - and * wrap
- * load_sums(at)                from little-endian words
- * max_sums(a, b)               as signed numbers
- * weights, load_weights(at)    a group of weights for each of LANES channels
- * input, load_input(unit, t)   the group of tile t
- * dot(sums, input, weights)    adds each lane's four products
- * rounding, rounding_of(layer) a layer's zero point and clamp, as store_quad wants them
+ * sums                            LANES words, on which + wraps
+ * load_sums(at)                   from little-endian words
+ * max_sums(a, b)                  as signed numbers
+ * weights, load_weights(at)       a group of weights for each of LANES channels
+ * input, load_input(unit, slot)   a tile's group
+ * dot(sums, input, weights, slot) adds each lane's four products
+ * rounding, rounding_of(layer)    a layer's zero point and clamp, as store_quad wants them
  * store_quad(pixel, channel, channels, sums[4], scales, rounding)
- *                              requantises as round_half_even(float(sum) * scale) + zero, clamps,
- *                              and stores the lanes from `channel` that lie below `channels`
- * store_pixels(unit, words[4]) stores four bytes of a frame for each tile
- * stored_byte(unit, t, i)      channel i of tile t
+ *                                 requantises as round_half_even(float(sum) * scale) + zero, clamps,
+ *                                 and stores the lanes from `channel` that lie below `channels`
+ * store_pixels(unit, words)       stores four bytes of a frame for each tile
+ * stored_byte(unit, slot, i)      channel i of a tile's group
+ *
+ * And where it gains by them:
+ * ARRANGED(sums, slot)            the lanes that a slot's sums hold, if they are not one for each channel
+ * CUT_FOUR_RGB(unit, tiles, at)   makes four units of the 12 bytes at `at` in each tile
  */
 #ifndef FS_VECTOR_H
 #define FS_VECTOR_H
+
+/* GCC's register allocator, left to work loop by loop, spills sums in the innermost one.
+ * Its vectoriser would only multiply the size of these short loops. */
+#if defined(__GNUC__) && !defined(__clang__) && defined(__OPTIMIZE__)
+#pragma GCC optimize("ira-region=one", "no-tree-vectorize")
+#endif
 
 #include <string.h>
 
@@ -37,7 +48,7 @@
 #endif
 
 #if defined(__clang__)
-#define UNROLLED _Pragma("clang loop unroll(full)")
+#define UNROLLED _Pragma("unroll")
 #elif defined(__GNUC__)
 #define UNROLLED _Pragma("GCC unroll 16")
 #else
@@ -46,6 +57,7 @@
 
 /* Adding 1.5 * 2^23 to a small float rounds it, half to even, into the low bits. */
 #define ROUNDER 12582912.0f
-#define ROUNDER_BITS 0x4B400000
+
+enum { LONE = FS_QUAD };
 
 #endif

@@ -42,17 +42,22 @@ def _fields(axis: Axis) -> tuple[int, ...]:
 
 def _record(layer: Layer) -> bytes:
     axes = (*_fields(layer.rows), *_fields(layer.cols))
-    return struct.pack("<14BH4b", *axes, len(layer.weights), layer.in_zero, layer.zero, layer.low, layer.high)
+    return struct.pack("<14BH3b", *axes, len(layer.weights), layer.zero, layer.low, layer.high)
+
+
+def _starts(layer: Layer, offset: int) -> np.ndarray:
+    """Return what a sum starts from in each window, for kernels that store an activation plus `offset`."""
+    taps = layer.weights.sum(axis=3, dtype=np.int64)
+    sums = [taps[:, r, c].sum(axis=(1, 2)) for r in layer.rows.clippings() for c in layer.cols.clippings()]
+    return _padded(layer.biases - (layer.in_zero + offset) * np.array(sums), 1, BLOCK).astype("<i4")
 
 
 def _arrays(layer: Layer) -> bytes:
     weights = _padded_weights(layer)
-    taps = weights.sum(axis=3)
-    window_sums = [taps[:, r, c].sum(axis=(1, 2)) for r in layer.rows.clippings() for c in layer.cols.clippings()]
     parts = (
-        _padded(layer.biases, 0, BLOCK).astype("<i4"),
         _padded(layer.scales, 0, BLOCK, 1).astype("<f4"),
-        np.array(window_sums).astype("<i4"),
+        _starts(layer, 128),
+        _starts(layer, 0),
         weights.reshape(len(weights) // BLOCK, BLOCK, -1, GROUP).swapaxes(1, 2),
     )
     return b"".join(part.tobytes() for part in parts)

@@ -1,0 +1,49 @@
+/* What the NEON kernels share: all but the products. Activations are stored as int8. */
+#include <arm_neon.h>
+
+enum { LANES = 4, UNIT_BYTES = 16, STORED_OFFSET = 0 };
+
+typedef uint32_t sums __attribute__((vector_size(16)));
+
+INLINE sums load_sums(const uint8_t *at) { return (sums)vld1q_u8(at); }
+INLINE sums max_sums(sums a, sums b) { return (sums)vmaxq_s32((int32x4_t)a, (int32x4_t)b); }
+
+typedef struct {
+    int16x8_t zero;
+    int8x16_t low, high;
+} rounding;
+
+INLINE rounding rounding_of(const fs_layer *layer)
+{
+    return (rounding){vdupq_n_s16((int16_t)layer->zero), vdupq_n_s8((int8_t)layer->low), vdupq_n_s8((int8_t)layer->high)};
+}
+
+INLINE int16x4_t rounded(sums total, sums scales)
+{
+    float32x4_t scaled = vmulq_f32(vcvtq_f32_s32((int32x4_t)total), (float32x4_t)scales);
+#ifdef FS_HAS_NEON64
+    return vqmovn_s32(vcvtnq_s32_f32(scaled));
+#else
+    /* ARMv7 cannot convert to the nearest. What is too large for ROUNDER saturates on the right side. */
+    const float32x4_t rounder = vdupq_n_f32(ROUNDER);
+    __asm__("" : "+w"(scaled)); /* keeps the product and the sum from being fused */
+    return vqmovn_s32(vqsubq_s32((int32x4_t)vaddq_f32(scaled, rounder), (int32x4_t)rounder));
+#endif
+}
+
+INLINE void store_quad(uint8_t *pixel, uint32_t channel, uint32_t channels, const sums quad[FS_QUAD],
+                       sums scales, const rounding *to)
+{
+    if (channel >= channels) return;
+    int16x8_t front = vqaddq_s16(vcombine_s16(rounded(quad[0], scales), rounded(quad[1], scales)), to->zero);
+    int16x8_t back = vqaddq_s16(vcombine_s16(rounded(quad[2], scales), rounded(quad[3], scales)), to->zero);
+    int8x16_t unit = vminq_s8(vmaxq_s8(vcombine_s8(vqmovn_s16(front), vqmovn_s16(back)), to->low), to->high);
+    vst1q_u8(pixel + channel / FS_GROUP * UNIT_BYTES, (uint8x16_t)unit);
+}
+
+INLINE void store_pixels(uint8_t *unit, const uint8_t *words)
+{
+    vst1q_u8(unit, veorq_u8(vld1q_u8(words), vdupq_n_u8(128)));
+}
+
+INLINE uint8_t stored_byte(const uint8_t *unit, int slot, size_t channel) { return unit[FS_GROUP * slot + channel]; }
