@@ -1,5 +1,6 @@
 """Cloud history: files and folders of scenes, in order of date, under one legend."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -52,15 +53,21 @@ class History:
         return float(f"{np.sqrt(sizes.prod(axis=1)).mean():.5g}") if np.isfinite(sizes).all() else None
 
 
+def _natural_order(path: Path) -> str:
+    """Put day_2 before day_10, as a list of dates for them would."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
+
+
 def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    files = sorted(
+    files = [
         file
         for file in path.rglob("*")
         if file.suffix.lower() in SUFFIXES
         and not any(part[0] == "." for part in file.relative_to(path).parts)
-    )
+    ]
+    files.sort(key=_natural_order)
     if not files:
         raise FoodsatError(f"{path}: it holds no GeoTIFF, JPEG 2000, VRT, PNG or .npy file. Check the path.")
     # A scene as downloaded has its colour bands beside the quality band.
@@ -72,7 +79,7 @@ def _with_dates(scenes: list[CloudScene], dates_file: Path) -> list[CloudScene]:
     if len(days) != len(scenes):
         raise FoodsatError(
             f"{dates_file}: it has {len(days):,} dates for {len(scenes):,} scenes. Give one date, such as "
-            "2024-01-31, for each scene in order. In a .npy file the dates are the first axis."
+            "2024-01-31, for each scene in order, and none in a title. In .npy, dates are the first axis."
         )
     return [replace(scene, day=day) for scene, day in zip(scenes, days, strict=True)]
 

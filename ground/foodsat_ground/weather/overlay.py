@@ -11,6 +11,7 @@ from foodsat_ground.weather.opacity import Opacity
 
 Pixels = NDArray[np.uint8]
 
+BANDS = 3
 WHITE = 255
 TEXTURE_PX = 512
 TEXTURE_BELLS = ((1.0, 0.1), (2.0, 0.25), (4.0, 0.35), (8.0, 0.3))
@@ -18,24 +19,32 @@ TEXTURE_BELLS = ((1.0, 0.1), (2.0, 0.25), (4.0, 0.35), (8.0, 0.3))
 
 @njit(cache=True, nogil=True)
 def _blend(pixels: Pixels, opacity: Opacity, colours: NDArray[np.float32]) -> Pixels:
-    """Blend [pictures, pixels, bands] towards each picture's colour."""
+    """Blend pictures, each one flat row of pixels, towards each picture's colour."""
     clouded = np.empty_like(pixels)
-    for picture in range(pixels.shape[0]):
-        for pixel in range(pixels.shape[1]):
-            share = opacity[picture, pixel]
-            for band in range(pixels.shape[2]):
-                ground = np.float32(pixels[picture, pixel, band])
-                mixed = ground + share * (colours[picture, band] - ground) + np.float32(0.5)
-                clouded[picture, pixel, band] = np.int32(mixed)
+    for picture in range(len(pixels)):
+        source, shares, target = pixels[picture], opacity[picture], clouded[picture]
+        colour = (colours[picture, 0], colours[picture, 1], colours[picture, 2])
+        # A fixed count of bands lets the compiler use vectors.
+        for pixel in range(len(shares)):
+            share = min(max(shares[pixel], np.float32(0)), np.float32(1))
+            for band in range(BANDS):
+                ground = np.float32(source[BANDS * pixel + band])
+                mixed = ground + share * (colour[band] - ground) + np.float32(0.5)
+                target[BANDS * pixel + band] = np.int32(mixed)
     return clouded
 
 
+def _clouded(pixels: Pixels, opacity: ArrayLike, colours: NDArray[np.float32]) -> Pixels:
+    assert pixels.shape[-1] == BANDS
+    each = np.ascontiguousarray(np.broadcast_to(opacity, pixels.shape[:-1]), np.float32)
+    rows = len(colours), each.size // max(len(colours), 1)
+    flat = np.ascontiguousarray(pixels).reshape(rows[0], BANDS * rows[1])
+    return _blend(flat, each.reshape(rows), colours).reshape(pixels.shape)
+
+
 def lay_clouds(pixels: Pixels, opacity: ArrayLike) -> Pixels:
-    """Return `pixels` [..., bands] under white cloud. `opacity` (0 to 1) broadcasts to [...]."""
-    bands = pixels.shape[-1]
-    each = np.broadcast_to(np.asarray(opacity, np.float32), pixels.shape[:-1]).clip(0, 1)
-    flat = np.ascontiguousarray(pixels).reshape(1, -1, bands)
-    return _blend(flat, each.reshape(1, -1), np.full((1, bands), WHITE, np.float32)).reshape(pixels.shape)
+    """Return `pixels` [..., 3] under white cloud. `opacity` (0 to 1) broadcasts to [...]."""
+    return _clouded(pixels, opacity, np.full((1, BANDS), WHITE, np.float32))
 
 
 @lru_cache(maxsize=4)
@@ -56,14 +65,12 @@ def cloud_textures(count: int, tile_px: int, rng: np.random.Generator) -> Opacit
 
 
 def cloud_tiles(tiles: Pixels, rng: np.random.Generator) -> tuple[Pixels, Opacity]:
-    """Lay a generated cloud over each of `tiles` [N, px, px, bands]. Return them and their opacities.
+    """Lay a generated cloud over each of `tiles` [N, px, px, 3]. Return them and their opacities.
 
     A tile is cloudy where its mean opacity `is_cloudy`.
     """
-    count, tile_px, _, bands = tiles.shape
+    count, tile_px = tiles.shape[:2]
     opacity = cloud_textures(count, tile_px, rng)
     # Real cloud is seldom pure white: it has shade, and a tint from the air.
-    shade = 35 * rng.random((count, 1), np.float32) ** 3 + 6 * rng.random((count, bands), np.float32)
-    flat = np.ascontiguousarray(tiles).reshape(count, tile_px**2, bands)
-    clouded = _blend(flat, np.ascontiguousarray(opacity).reshape(count, tile_px**2), WHITE - shade)
-    return clouded.reshape(tiles.shape), opacity
+    shade = 35 * rng.random((count, 1), np.float32) ** 3 + 6 * rng.random((count, BANDS), np.float32)
+    return _clouded(tiles, opacity, WHITE - shade), opacity

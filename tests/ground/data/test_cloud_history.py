@@ -131,3 +131,11 @@ def test_dates_may_have_a_title_but_not_a_doubtful_order(tmp_path):
     path.write_text("03/02/2020\n")
     with pytest.raises(FoodsatError, match=r"line 1.*year first"):
         read_dates(path)
+
+
+def test_listed_dates_go_to_numbered_files_in_natural_order(tmp_path):
+    np.save(tmp_path / "day_2.npy", [[CLEAR]])
+    np.save(tmp_path / "day_10.npy", [[CLOUD]])
+    (tmp_path / "dates.txt").write_text("2020-01-02\n2020-01-10\n")
+    history = open_history([tmp_path], CloudCoding(), tmp_path / "dates.txt")
+    assert [(scene.path.stem, scene.day.day) for scene in history.scenes] == [("day_2", 2), ("day_10", 10)]
