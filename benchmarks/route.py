@@ -8,7 +8,7 @@ from scipy.ndimage import gaussian_filter
 
 from benchmarks.measure import Figure, best_seconds, real_data, speedup
 from foodsat_ground.data.need_map import read_need_map
-from foodsat_ground.plan.monte_carlo import BATCH_CELLS, batch_generator, route_odds
+from foodsat_ground.plan.monte_carlo import batch_generator, batch_size_for, route_odds
 from foodsat_ground.plan.route_discounted import discounted_values
 from foodsat_ground.plan.route_mission import route_mission
 from foodsat_ground.plan.terrain import Cell, Floats
@@ -37,7 +37,7 @@ def peer_odds(need: Floats, start: Cell, samples: int) -> Floats:
     """The same loop on dijkstra3d, with the same draws from numpy."""
     valid = ~np.isnan(need)
     cells = np.flatnonzero(valid)
-    mean, batch_size = need[valid], max(1, BATCH_CELLS // cells.size)
+    mean, batch_size = need[valid], batch_size_for(need.size)
     costs, counts = np.full(need.shape, np.inf, np.float32), np.zeros(need.shape)
     # Its grids are in Fortran's order, so the transpose spares it a copy.
     field, flat = costs.T, costs.ravel()

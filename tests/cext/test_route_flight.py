@@ -1,6 +1,7 @@
 """The route mission's decisions, as libfoodsat makes them."""
 
 import contextlib
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -110,7 +111,7 @@ def test_look_ahead_0_follows_the_table_on_cell_and_cloud_bit():
         cloudy = rng.random((20, 20)) < 0.4
         cells = fly(load(table.to_bytes(), (20, 20), 0), cloudy)
         routes.add(tuple(cells))
-        for made, ((row, col), taken) in enumerate(zip(cells, cells[1:], strict=False)):
+        for made, ((row, col), taken) in enumerate(pairwise(cells)):
             onward = [(row + r, col + c) for r, c in STRAIGHT if (row + r, col + c) not in cells[:made]]
             bit = int(cloudy[row, col])
             assert values[taken][bit] <= min(values[cell][bit] for cell in onward) + 0.002

@@ -12,7 +12,8 @@ def cell_text(cell: Sequence[int]) -> str:
 def describe_plan(facts: Facts) -> Iterator[str]:
     yield (
         f"Route over {facts['shape'][0]:,}×{facts['shape'][1]:,} cells, from {cell_text(facts['start'])} to "
-        f"{cell_text(facts['goal'])}: {facts['distance']:,} moves at the fewest, and {facts['horizon']:,} at most."
+        f"{cell_text(facts['goal'])}: {facts['distance']:,} moves at the fewest, "
+        f"and {facts['horizon']:,} at most."
     )
     yield (
         f"Look-ahead {facts['look_ahead']}. p(cloud) is {facts['chain'][0]:.2f} after a clear cell, and "
@@ -23,9 +24,10 @@ def describe_plan(facts: Facts) -> Iterator[str]:
         end = (
             f"arrives in {moves:,} moves"
             if discounted["arrives"]
-            else f"never arrives, and ends at {cell_text(discounted['cells'][-1])}"
+            else f"does not arrive, and ends at {cell_text(discounted['cells'][-1])}"
         )
-        yield f"Under a clear sky, the paper's discounted policy (γ = {discounted['discount']:g}, ground only) {end}."
+        discount = discounted["discount"]
+        yield f"Under a clear sky, the paper's discounted policy (γ = {discount:g}, ground only) {end}."
 
 
 def _number(value: float | None, spec: str) -> str:
@@ -42,7 +44,8 @@ def describe_simulation(facts: Facts) -> Iterator[str]:
     for name, score in facts["policies"].items():
         yield (
             f"{'*' if name == facts['ours'] else ' '} {name:{width}}{score['cost']['value']:8.2f}"
-            f"{_number(score['excess']['value'], '.2f'):>13}{score['cloudy_share']:8.0%}{score['arrived']:9.0%}"
+            f"{_number(score['excess']['value'], '.2f'):>13}{score['cloudy_share']:8.0%}"
+            f"{score['arrived']:9.0%}"
         )
     yield f"  {'clairvoyant bound':{width}}{facts['bound']['value']:8.2f}"
     yield from facts["notes"]

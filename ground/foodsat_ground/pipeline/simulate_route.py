@@ -120,7 +120,8 @@ def _graded_need(
         )
     if missing := int(open_cells.sum() - known.sum()):
         notes.append(
-            f"{truth.name} has no data in {missing:,} of {open_cells.sum():,} cells, which are graded on predicted need."
+            f"{truth.name} has no data in {missing:,} of {open_cells.sum():,} cells, "
+            "which are graded on predicted need."
         )
     return np.where(np.isnan(true) | np.isnan(predicted), predicted, true), f"true need ({truth.name})"
 

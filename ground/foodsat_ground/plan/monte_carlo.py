@@ -1,7 +1,6 @@
 """How sure a route is: draw the need map's errors many times, and search again on each draw."""
 
 import os
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from numbers import Integral
@@ -9,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from foodsat_ground.plan import terrain
+from foodsat_ground.plan.noise import Noise, fill_standard_normal
 from foodsat_ground.plan.search import NO_WAY, moves_to, search_workspace, shortfall_price
 from foodsat_ground.plan.terrain import Cell, Floats
 from foodsat_ground.plan.wavefront import (
@@ -29,12 +29,7 @@ from foodsat_shared import FoodsatError
 
 # A batch of draws has a seed of its own, so the result does not depend on which thread takes it.
 BATCH_CELLS = 2**17
-# A matrix is sharp if its routes spread over no more than this share of their length, or two cells.
-SHARP_SPREAD = 0.1
-
-Draws = NDArray[np.floating]
-# Returns [count, rows, cols] of standard normal values.
-Noise = Callable[[np.random.Generator, int], Draws]
+SHARP_SPREAD_CELLS = 4
 
 
 @dataclass(frozen=True)
@@ -68,7 +63,7 @@ class RouteOdds:
     @property
     def reading(self) -> str:
         """What the paper makes of such a matrix."""
-        if self.sharpness and self.spread_cells <= max(2, SHARP_SPREAD * (self.path.sum() - 1)):
+        if self.sharpness and self.spread_cells <= SHARP_SPREAD_CELLS:
             return "sharp, which builds trust in the model"
         return "diffuse, which says that the training data does not fit this area"
 
@@ -91,14 +86,6 @@ class _Problem(NamedTuple):
 
 
 @njit(cache=True, nogil=True)
-def _fill_standard_normal(rng: np.random.Generator, noise: Floats) -> None:
-    """The same numbers as numpy's, at three times its speed."""
-    for draw in noise:
-        for at in range(draw.size):
-            draw[at] = rng.standard_normal()
-
-
-@njit(cache=True, nogil=True)
 def _count_routes(noise: Floats, problem: _Problem, state: Ints, work: Workspace, counts: Ints) -> None:
     places, mean, deviation = problem.places, problem.mean, problem.deviation
     for need in noise:
@@ -115,6 +102,11 @@ def _count_routes(noise: Floats, problem: _Problem, state: Ints, work: Workspace
         for cell in cheapest_path(state, problem.start, goal, work):
             counts[0, cell] += 1
         counts[1, goal] += 1
+
+
+def batch_size_for(cells: int) -> int:
+    """It is even, since correlated noise comes in pairs."""
+    return 2 * max(1, BATCH_CELLS // (2 * cells))
 
 
 def batch_generator(seed: int, batch: int) -> np.random.Generator:
@@ -168,7 +160,7 @@ def route_odds(
         goal=NO_TARGET if goal is None else terrain.index_of(target, cols),
         price=shortfall_price(cost, grid.size),
     )
-    batch_size = max(1, BATCH_CELLS // cells.size)
+    batch_size = batch_size_for(grid.size)
     batches = range(-(-samples // batch_size))
 
     def count(some_batches: range) -> Ints:
@@ -178,7 +170,7 @@ def route_odds(
         for batch in some_batches:
             rng, size = batch_generator(seed, batch), min(batch_size, samples - batch * batch_size)
             if noise is None:
-                _fill_standard_normal(rng, errors[:size])
+                fill_standard_normal(rng, errors[:size])
             else:
                 errors[:size] = noise(rng, size).reshape(size, -1).take(cells, axis=1)
             _count_routes(errors[:size], problem, state, work, counts)

@@ -39,5 +39,7 @@ def clairvoyant_cost(clear_need: Floats, start: Cell, goal: Cell, horizon: int) 
     if len(cheapest) - 1 <= horizon:
         return cost_along(costs, cheapest)
     moves = terrain.bordered(moves_to(clear_need, goal), 0)
-    best = _least_within(terrain.bordered(costs, np.nan), moves, cols + 2, terrain.index_of(start, cols), horizon)
+    best = _least_within(
+        terrain.bordered(costs, np.nan), moves, cols + 2, terrain.index_of(start, cols), horizon
+    )
     return float(best[terrain.index_of(goal, cols)])

@@ -1,8 +1,6 @@
 """How a need map may be wrong: the draws that Monte Carlo makes of it."""
 
-import math
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,15 +8,11 @@ from pydantic import ValidationError
 
 from foodsat_ground.data.error_model import ErrorModel
 from foodsat_ground.data.need_map import NeedMap
-from foodsat_ground.plan.monte_carlo import Draws, Noise
-from foodsat_ground.weather import latent
+from foodsat_ground.plan.noise import Noise, correlated_noise
 from foodsat_shared import FoodsatError
 
 CORRELATED, INDEPENDENT = "correlated", "independent"
 PICTURE_SIDE_CELLS = 33
-
-# exp(−d) is the mean of the bells exp(−d² / 2z²) over a half-normal z. These cut z into bands.
-BELL_EDGES = (0.0, 0.08, 0.24, 0.6, 1.3, math.inf)
 
 
 @dataclass(frozen=True)
@@ -38,23 +32,7 @@ class MapErrors:
         return f"{size}, with a correlation of {self.share:.2f} × exp(−d / {self.length_cells:.3g} cells)"
 
     def noise(self, shape: tuple[int, int]) -> Noise | None:
-        if not self.share:
-            return None
-        bells = [(z * self.length_cells, self.share * weight) for z, weight in _exponential_bells()]
-
-        def draw(rng: np.random.Generator, count: int) -> Draws:
-            return np.stack([latent.draw(bells, shape, rng) for _ in range(count)])
-
-        return draw
-
-
-def _exponential_bells() -> latent.Bells:
-    bells = []
-    for low, high in pairwise(BELL_EDGES):
-        weight = math.erf(high / 2**0.5) - math.erf(low / 2**0.5)
-        mean = (2 / math.pi) ** 0.5 * (math.exp(-(low**2) / 2) - math.exp(-(high**2) / 2)) / weight
-        bells.append((mean, weight))
-    return bells
+        return correlated_noise(shape, self.share, self.length_cells) if self.share else None
 
 
 def variance_within_pictures(need: NDArray[np.floating]) -> float:

@@ -58,21 +58,22 @@ def add_panel(page: Page, found: RouteSimulation) -> None:
     )
     if example.picture is None:
         caption += " No imagery was given, so the need map in grey stands in for the picture."
-    with page.figure("panel", caption, 2 * map_height_in(grid.shape, 2.3) - 0.7, 13.5) as figure:
+    with page.figure("panel", caption, 2 * map_height_in(grid.shape, 2.3) - 0.2, 13.5) as figure:
         a, b, c, d, e, f, g, key = figure.subplots(2, 4).flat
         draw_picture(a, picture, grid.shape, grid, title=f"1  {subject}")
         draw_map(b, reward, "reward", grid, title="2  Reward grid", limits=(0, 1))
-        draw_map(c, study.need_map.need, "need", grid, title="3  The search's path", percent=True)
+        draw_map(c, reward, "reward", grid, title="3  The search's path", limits=(0, 1))
         draw_path(c, example.routes[SEARCH], colour=paths[SEARCH])
         draw_share(d, study, odds.path, "share of draws", "4  Path probability")
         draw_clouds(e, example.opacity, grid, title="5  Cloud field")
         draw_picture(f, clouded, grid.shape, grid, title=f"6  Clouded {subject.lower()}")
         clear_reward = reward * ~is_cloudy(example.opacity)
-        draw_map(
-            g, clear_reward, "reward under these clouds", grid, title="7  The policy's path", limits=(0, 1)
-        )
+        draw_map(g, clear_reward, "reward, 0 under cloud", grid, title="7  The policy's path", limits=(0, 1))
         for name in list(paths)[1:]:
             draw_path(g, example.routes[name], colour=paths[name], ends=name == found.ours)
+            if name != found.ours:
+                # Wider, to show where ours lies on top of it.
+                g.lines[-1].set(linewidth=5.5 if name == PAPER else 7.5, path_effects=[])
         for axes in (a, b, c, e, f, g):
             axes.label_outer()
         d.set_ylabel("")

@@ -58,8 +58,9 @@ def _add_comparison(page: Page, found: RouteSimulation) -> None:
     )
     page.text(
         "Entering a cell costs 1.1 less its need, which is scaled to 0–1 and counts as 0 under cloud. "
-        "Lower is better. The clairvoyant bound is the cheapest route within the horizon for one who knew all the "
-        "clouds. Every policy flies under the same fields, and intervals are 95% intervals of the mean over them."
+        "Lower is better. The clairvoyant bound is the cheapest route within the horizon for one who knew "
+        "all the clouds, and the need that is graded on. Every policy flies under the same fields, and "
+        "intervals are 95% intervals of the mean over them."
     )
     arriving = [name for name, score in scores.items() if score.arrived == 1]
     caption = "Cost above the clairvoyant bound: its mean, and how it is spread over the cloud fields."
@@ -101,8 +102,8 @@ def _add_comparison(page: Page, found: RouteSimulation) -> None:
             ),
             ["clairvoyant bound", _with_margin(bound), *[""] * 6],
         ],
-        f"Means over the cloud fields, graded on {found.graded_on}. Need seen clear adds up the need of the clear cells entered, each once. "
-        "A policy that does not always arrive is not held against the bound.",
+        f"Means over the cloud fields, graded on {found.graded_on}. Need seen clear adds up the need of the "
+        "clear cells entered, each once. A policy that does not always arrive is not held against the bound.",
         ours=found.ours,
     )
 

@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from foodsat_ground.plan.monte_carlo import SHARP_SPREAD
+from foodsat_ground.plan.monte_carlo import SHARP_SPREAD_CELLS
 from foodsat_ground.plan.route_errors import CORRELATED, INDEPENDENT
 from foodsat_ground.plan.route_study import RouteStudy
 from foodsat_ground.report import style
@@ -37,15 +37,16 @@ def add_odds(page: Page, study: RouteStudy) -> None:
     page.heading("How sure the route is")
     goal = "the given goal" if study.settings.goal else "that draw's neediest cell"
     page.text(
-        f"Each of {study.settings.samples:,} draws adds an error to every cell, and searches again for the route of "
-        f"{COST_NAMES[study.settings.cost]} to {goal}. Sharpness is the share of one draw's route that another's also "
-        f"crosses, and its inverse is how many cells the routes spread over. We call a matrix sharp if "
-        f"that is at most {SHARP_SPREAD:.0%} of a route's length, or 2 cells."
+        f"Each of {study.settings.samples:,} draws adds an error to every cell, and searches again for the "
+        f"route of {COST_NAMES[study.settings.cost]} to {goal}. Sharpness is the share of one draw's route "
+        "that another's also crosses, and its inverse is how many cells the routes spread over. We call a "
+        f"matrix sharp if that is at most {SHARP_SPREAD_CELLS} cells."
     )
     for name, odds in study.odds.items():
         page.text(
-            f"With {DRAW_NAMES[name]}, {study.errors[name]}. The path-probability matrix has a sharpness of "
-            f"{odds.sharpness:.2f}, a spread of {odds.spread_cells:.1f} cells. In the paper's reading it is {odds.reading}."
+            f"With {DRAW_NAMES[name]}, {study.errors[name]}. The path-probability matrix has a sharpness "
+            f"of {odds.sharpness:.2f}, a spread of {odds.spread_cells:.1f} cells. "
+            f"In the paper's reading it is {odds.reading}."
         )
     if CORRELATED not in study.odds:
         page.note("The correlation of this map's errors is unknown, so only independent draws are shown.")
@@ -82,13 +83,14 @@ def study_page(study: RouteStudy, source: str) -> Page:
     (row, col), (goal_row, goal_col) = route.cells[0], route.cells[-1]
     page = Page(
         f"A route over {source}",
-        f"The route of {COST_NAMES[settings.cost]} from row {row}, column {col} to row {goal_row}, column {goal_col}, "
-        f"with {settings.neighbours} neighbours. Need is as the map gives it, and clouds play no part.",
+        f"The route of {COST_NAMES[settings.cost]} from row {row}, column {col} to row {goal_row}, column "
+        f"{goal_col}, with {settings.neighbours} neighbours. Need is as the map gives it, and clouds play "
+        "no part.",
     )
     along = need_map.need[tuple(np.transpose(route.cells))]
-    headlines = {"moves": f"{route.moves:,}", f"{settings.cost} cost": f"{route.cost:,.2f}"}
-    if settings.cost == "moves":
-        headlines.popitem()
+    headlines = {"moves": f"{route.moves:,}"}
+    if settings.cost != "moves":
+        headlines[f"{settings.cost} cost"] = f"{route.cost:,.2f}"
     page.headlines(
         headlines
         | {
