@@ -70,6 +70,19 @@ static fs_status scrub(exchange *x)
     return status == FS_OK && live->policy.bytes ? fs_policy_scrub(&live->policy) : status;
 }
 
+/* A fault to test with: flips a bit of the live model, or else of the live policy, and ends any flight. */
+static fs_status flip(exchange *x)
+{
+    const fs_pair *live = &x->board->tables.live;
+    bool in_model = x->request.numbers[0];
+    uint32_t bit = x->request.numbers[1];
+    uint8_t *bytes = (uint8_t *)(in_model ? live->model.bytes : live->policy.bytes);
+    if (!bytes) return FS_NOT_READY;
+    bytes[bit / 8 % (in_model ? live->model.size : live->policy.size)] ^= (uint8_t)(1u << bit % 8);
+    x->board->flight.policy = NULL;
+    return FS_OK;
+}
+
 /* Replies with the scores, then the cells' cloud, then their need. */
 static fs_status score(exchange *x)
 {
@@ -147,6 +160,7 @@ static const struct {
     {"resume", 0, false, false, resume},         {"view", 0, false, true, view},
     {"observe", 4, false, true, observe},        {"look", 6, true, true, look},
     {"step", 0, false, true, step},              {"save", 0, false, true, save},
+    {"flip", 2, false, false, flip},
 };
 
 static fs_status answer(exchange *x, const char *verb)

@@ -2,6 +2,7 @@
 
 import subprocess
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from foodsat_onboard.native import check
 from foodsat_shared import FoodsatError
@@ -17,14 +18,19 @@ class FlyProcess:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
         self.process.communicate()
 
     def ask(self, verb: str, *numbers: int, payload: bytes = b"") -> tuple[list[int], bytes]:
         """Return the reply's numbers and bytes. docs/flight-library.md lists the verbs."""
         requests, replies = self.process.stdin, self.process.stdout
         assert requests and replies
-        requests.write(f"{verb} {' '.join(map(str, (*numbers, len(payload))))}\n".encode() + payload)
-        requests.flush()
+        # A program that has ended shows as a missing reply.
+        with suppress(BrokenPipeError):
+            requests.write(f"{verb} {' '.join(map(str, (*numbers, len(payload))))}\n".encode() + payload)
+            requests.flush()
         if not (words := replies.readline().split()):
             raise FoodsatError(f"foodsat-fly: it ended with status {self.process.wait()} during `{verb}`.")
         *answer, size = map(int, words[1:])

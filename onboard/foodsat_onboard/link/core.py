@@ -1,0 +1,92 @@
+"""A loaded model and policy, and a flight on them, one stage at a time."""
+
+from typing import Protocol
+
+import numpy as np
+
+from foodsat_onboard.flight import Flight, Step
+from foodsat_onboard.model import Model
+from foodsat_onboard.native import ffi
+from foodsat_onboard.policy import Policy
+from foodsat_shared.link.messages import Cells, Sight, View
+
+
+class Core(Protocol):
+    kernel: str | None
+
+    def load_policy(self, policy: Policy) -> None:
+        """Raise unless it suits the model."""
+
+    def start(self, saved: bytes) -> View: ...
+
+    def infer(self, sight: Sight) -> bytes: ...
+
+    def reduce(self, sight: Sight) -> bytes:
+        """Return the cloud and need levels of the scores that `infer` has just given."""
+
+    def decide(self, cells: Cells, levels: bytes) -> tuple[Step, View]:
+        """`levels` is empty, or each cell's cloud, or that and then each cell's need."""
+
+    def scrub(self) -> None: ...
+
+    def flip(self, in_model: bool, bit: int) -> None: ...
+
+    def close(self) -> None: ...
+
+
+def view_of(flight: Flight) -> View:
+    return View(Cells.of(*flight.view), flight.done)
+
+
+def observe_levels(flight: Flight, cells: Cells, levels: bytes) -> None:
+    if levels:
+        cloud, *need = np.frombuffer(levels, np.uint8).reshape(-1, cells.rows, cells.cols)
+        flight.observe(cloud, need[0] if need else None, cells.slices)
+
+
+class OwnCore:
+    """Runs in this process."""
+
+    def __init__(self, model: Model | None) -> None:
+        self._model = model
+        self._policy: Policy | None = None
+        self.kernel = model.kernel if model else None
+        if model:
+            model.selftest()
+
+    def load_policy(self, policy: Policy) -> None:
+        if self._model:
+            policy.check_model(self._model)
+        self._policy = policy
+
+    def start(self, saved: bytes) -> View:
+        assert self._policy
+        self._flight = Flight(self._policy, saved or None)
+        return view_of(self._flight)
+
+    def infer(self, sight: Sight) -> bytes:
+        assert self._model
+        self._scores = self._model.scores(sight.pixels)
+        return self._scores.tobytes()
+
+    def reduce(self, sight: Sight) -> bytes:
+        assert self._model and self._policy
+        tile_valid = None if sight.valid is None else self._model.tiles_valid(sight.valid)
+        cloud, need = self._model.cells(self._scores, tile_valid, self._policy.tiles_per_cell)
+        return cloud.tobytes() + need.tobytes()
+
+    def decide(self, cells: Cells, levels: bytes) -> tuple[Step, View]:
+        observe_levels(self._flight, cells, levels)
+        return self._flight.step(), view_of(self._flight)
+
+    def scrub(self) -> None:
+        for table in filter(None, (self._model, self._policy)):
+            table.scrub()
+
+    def flip(self, in_model: bool, bit: int) -> None:
+        owner = self._model if in_model else self._policy
+        assert owner
+        ffi.cast("uint8_t *", owner.native.bytes)[bit // 8 % owner.native.size] ^= 1 << bit % 8
+
+    def close(self) -> None:
+        self._model = self._policy = None

@@ -1,0 +1,125 @@
+"""A bundle that has passed validation, and the flight on it."""
+
+import json
+from collections.abc import Sequence
+from time import perf_counter_ns
+
+from foodsat_onboard.link.cameras import Camera, Shot
+from foodsat_onboard.link.core import Core, OwnCore
+from foodsat_onboard.link.fly_core import FlyCore
+from foodsat_onboard.link.new_rows import NewRows
+from foodsat_onboard.link.store import Store
+from foodsat_onboard.model import Model
+from foodsat_onboard.policy import Policy
+from foodsat_shared import FoodsatError
+from foodsat_shared.link.listing import Listing, Role
+from foodsat_shared.link.messages import Answer, Cells, Sight, Source, View
+
+
+def _open_model(files: dict[int, bytes]) -> Model | None:
+    if Role.MODEL_BIN in files:
+        return Model(files[Role.MODEL_BIN], "native")
+    if Role.MODEL_TFLITE not in files:
+        return None
+    description = json.loads(files[Role.DESCRIPTION])
+    if not isinstance(description, dict):
+        raise ValueError("the model's description is not a JSON object")
+    return Model(files[Role.MODEL_TFLITE], "litert", description=description)
+
+
+class Pilot:
+    """Making one validates: it loads the model, runs its self-test, and loads each policy against it."""
+
+    def __init__(self, store: Store, listing: Listing, fly: Sequence[str] | None) -> None:
+        self.listing, self._store = listing, store
+        self._policies = {entry.digest: entry for entry in listing if entry.role == Role.POLICY}
+        files = {entry.role: store.read(entry) for entry in listing if entry.role != Role.POLICY}
+        if fly and Role.MODEL_TFLITE in files:
+            raise FoodsatError("model: foodsat-fly runs only model.bin, and this one needs LiteRT.")
+        self._model = _open_model(files)
+        self.core: Core = FlyCore(fly, files.get(Role.MODEL_BIN)) if fly else OwnCore(self._model)
+        self._loaded: bytes | None = None
+        self._view: View | None = None
+        try:
+            for digest in self._policies:
+                self._load_policy(digest)
+        except BaseException:
+            self.core.close()
+            raise
+
+    def start(self, digest: bytes, saved: bytes) -> View:
+        if digest not in self._policies:
+            raise FoodsatError("The live bundle has no such policy. Upload the bundle first.")
+        self.land()
+        if digest != self._loaded:
+            self._load_policy(digest)
+        self._steps = self._policy.resume(saved).native.steps if saved else 0
+        self._new_rows = NewRows(self._policy, self._model)
+        self._view = self.core.start(saved)
+        return self._view
+
+    def land(self) -> None:
+        self._view = None
+
+    def flip(self, in_model: bool, bit: int) -> None:
+        if not (self._model and self._model.native is not None if in_model else self._loaded):
+            raise FoodsatError("libfoodsat has not loaded such a table.")
+        # The library trusts a loaded table, so no step may run on it before the scrub at the next start.
+        self.land()
+        self.core.flip(in_model, bit)
+
+    def step(self, sight: Sight, camera: Camera | None) -> Answer:
+        if self._view is None or self._view.done:
+            raise FoodsatError("No flight is under way. Start one.")
+        began = perf_counter_ns()
+        taken = self._take(camera, self._view.cells) if sight.source == Source.BOARD else None
+        sight = taken or sight
+        self._check(sight)
+        has_pixels = sight.source == Source.PIXELS
+        framed = perf_counter_ns()
+        scores = self.core.infer(sight) if has_pixels else b""
+        inferred = perf_counter_ns()
+        levels = self.core.reduce(sight) if has_pixels else b""
+        reduced = perf_counter_ns()
+        seen = sight.pixels.tobytes() if sight.source == Source.LEVELS else levels
+        step, self._view = self.core.decide(sight.cells, seen)
+        stage_ns = framed - began, inferred - framed, reduced - inferred, perf_counter_ns() - reduced
+        self._steps += 1
+        if taken:
+            self._new_rows.saw(taken.cells, levels)
+        return Answer(step, self._view, stage_ns, scores, levels, taken)
+
+    def _load_policy(self, digest: bytes) -> None:
+        policy = Policy(self._store.read(self._policies[digest]))
+        self.core.load_policy(policy)
+        self._policy, self._loaded = policy, digest
+
+    def _cell_px_and_bands(self) -> tuple[int, int]:
+        if self._model is None:
+            raise FoodsatError("The live bundle has no model to see a frame with.")
+        return self._policy.tiles_per_cell * self._model.tile_px, self._model.bands
+
+    def _take(self, camera: Camera | None, view: Cells) -> Sight:
+        if camera is None:
+            raise FoodsatError("The board has no frames of its own. Start it with --frames or --camera.")
+        wanted = self._new_rows.of(view)
+        if wanted.is_empty:
+            return Sight()
+        grid = Cells(0, 0, *self._policy.shape)
+        sight = camera.take(Shot(self._steps + 1, view, grid, *self._cell_px_and_bands()))
+        if sight.source == Source.NOTHING:
+            return sight
+        sight = sight.within(wanted)
+        # A frame is mapped from disk, and reading it belongs to this stage.
+        return sight._replace(pixels=sight.pixels.copy())
+
+    def _check(self, sight: Sight) -> None:
+        if sight.source == Source.NOTHING:
+            return
+        cell_px, bands = self._cell_px_and_bands() if sight.source == Source.PIXELS else (1, 1)
+        (row, col, rows, cols), (grid_rows, grid_cols) = sight.cells, self._policy.shape
+        on_grid = rows and cols and row + rows <= grid_rows and col + cols <= grid_cols
+        if not on_grid or sight.pixels.shape != (rows * cell_px, cols * cell_px, bands):
+            raise FoodsatError(
+                f"frame: it must cover cells of the grid, with {cell_px} pixels a side and {bands} bands."
+            )
