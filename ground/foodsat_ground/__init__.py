@@ -7,8 +7,9 @@ from typing import Any
 _HOMES = {
     "find_route": "foodsat_ground.plan.search",
     "path_probability": "foodsat_ground.plan.monte_carlo",
+    "pass_environment": "foodsat_ground.pipeline.environment",
 }
-__all__ = ["find_route", "path_probability"]
+__all__ = ["find_route", "pass_environment", "path_probability"]
 
 
 def __getattr__(name: str) -> Any:

@@ -28,13 +28,22 @@ def policy_file(name: str) -> str:
     return f"{POLICIES}/{name}.bin"
 
 
-def read_versioned(path: Path, kind: str, newest_format: int) -> dict[str, Any]:
-    """Read a JSON object that says `"kind": kind` and has a format that this version knows."""
+def read_json(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(read_bytes(path, MAX_JSON_BYTES))
     except (ValueError, RecursionError) as error:
-        raise FoodsatError(f"{path}: it is cut or is not JSON ({error}). Make the {kind} again.") from None
-    if not isinstance(content, dict) or content.get("kind") != kind or type(content.get("format")) is not int:
+        raise FoodsatError(
+            f"{path}: it is cut or is not JSON ({error}). Mend it, or make it again."
+        ) from None
+    if not isinstance(content, dict):
+        raise FoodsatError(f"{path}: it is not a JSON object. Name a file that foodsat wrote.")
+    return content
+
+
+def read_versioned(path: Path, kind: str, newest_format: int) -> dict[str, Any]:
+    """Read a JSON object that says `"kind": kind` and has a format that this version knows."""
+    content = read_json(path)
+    if content.get("kind") != kind or type(content.get("format")) is not int:
         raise FoodsatError(f'{path}: it lacks "kind": "{kind}" and a "format" number. Name a foodsat {kind}.')
     if content["format"] > newest_format:
         raise FoodsatError(

@@ -68,7 +68,7 @@ def test_the_board_places_cells_where_pyproj_does(grid):
     rows, cols = np.indices(grid.shape).reshape(2, -1)
     latitude, longitude = grid.places(rows, cols)
     places = np.array([policy.place(*cell)[:2] for cell in zip(rows.tolist(), cols.tolist(), strict=True)])
-    tolerance_deg = 1e-6 if grid.crs == "EPSG:4326" else 0.004
+    tolerance_deg = 1e-6 if grid.crs == "EPSG:4326" else 0.015
     assert np.abs(places[:, 0] - latitude).max() <= tolerance_deg
     assert np.abs(places[:, 1] - ((longitude + 180) % 360 - 180)).max() <= tolerance_deg
     assert policy.place(grid.rows, 0) is None

@@ -6,19 +6,17 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from foodsat_ground.data.text import read_text
 from foodsat_ground.settings.mission import Mission, mission_from
 from foodsat_shared import FoodsatError
-from foodsat_shared.files import read_bytes
 
 MAX_MISSION_BYTES = 128 * 2**10
 
 
 def read_mission(path: Path) -> Mission:
     try:
-        content = tomlkit.parse(read_bytes(path, MAX_MISSION_BYTES).decode("utf-8-sig")).unwrap()
+        content = tomlkit.parse(read_text(path, MAX_MISSION_BYTES)).unwrap()
         content = _with_plain_keys(content, path)
-    except UnicodeDecodeError:
-        raise FoodsatError(f"{path}: it is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
     except (TOMLKitError, RecursionError) as error:
         raise FoodsatError(
             f"{path}: it is not valid TOML: {error}. Write `key = value`, with text in straight quotes, "

@@ -31,11 +31,6 @@ def simulate_bundle(bundle: Path, out: Path, settings: SimulateSettings) -> Fact
         from foodsat_ground.pipeline.simulate_route import simulate_route
 
         return {"mission": "route", **simulate_route(opened, out, settings)}
-    if settings.imagery and not opened.model:
-        raise FoodsatError(
-            f"{bundle}: it has no model to see {settings.imagery} with. Add one with `foodsat export`, "
-            "or leave out the imagery."
-        )
     from foodsat_ground.pipeline.simulate_pass import simulate_passes
 
     return {"mission": "pass", **simulate_passes(opened, out, settings)}

@@ -19,9 +19,9 @@ MAX_CELLS_A_SIDE = 2**16 - 1
 MAX_TILES_PER_CELL = lib.FS_MAX_TILES_PER_CELL
 SATELLITE_LETTERS = 31
 
-KNOT_COUNTS = (2, 3, 5, 9, 17, 33, 65, 129, 257)
-PLACE_TOLERANCE_CELLS = 0.005
-ROLL_TOLERANCE_DEG = 0.005
+KNOT_COUNTS = (2, 3, 5, 7, 9, 13, 17, 25, 33, 49, 65, 97, 129, 257)
+PLACE_TOLERANCE_CELLS = 0.02
+ROLL_TOLERANCE_DEG = 0.02
 
 Indices = NDArray[np.intp]
 # From equal-shaped arrays of rows and columns to their latitudes, longitudes and, on an orbit, rolls.

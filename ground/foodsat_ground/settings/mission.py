@@ -156,12 +156,15 @@ def mission_from(content: Mapping[str, Any], source: str, folder: Path) -> Missi
         map=mapping,
         clouds=tables.stage(CloudStage, "clouds") if has_clouds else None,
         plans=plans,
-        simulate=_simulation(tables, mapping),
+        simulate=_simulation(tables, train, mapping),
     )
 
 
-def _simulation(tables: _Tables, mapping: MapStage | None) -> SimulateSettings:
-    settings = tables.stage(SimulateSettings, "simulate")
-    if mapping and "imagery" not in tables.tables.get("simulate", {}):
-        return settings.model_copy(update={"imagery": mapping.imagery})
-    return settings
+def _simulation(tables: _Tables, train: TrainSettings | None, mapping: MapStage | None) -> SimulateSettings:
+    """Unless [simulate] says otherwise, it flies over the map's imagery and counts the survey's districts."""
+    settings, own = tables.stage(SimulateSettings, "simulate"), tables.tables.get("simulate", {})
+    defaults = {
+        "imagery": mapping.imagery if mapping else settings.imagery if train else None,
+        "districts": settings.districts or (train and train.survey),
+    }
+    return settings.model_copy(update={key: path for key, path in defaults.items() if key not in own})

@@ -1,0 +1,155 @@
+"""`foodsat inspect`."""
+
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+
+import click
+
+from foodsat_ground.cli import train_landcover
+from foodsat_ground.cli.clouds import describe_weather
+from foodsat_ground.cli.command import PATH, command
+from foodsat_ground.cli.model_card import indented, model_card, settings_text
+from foodsat_ground.pipeline import Facts
+
+LISTED_POLICIES = 6
+
+
+def _size(shape: list[int]) -> str:
+    return "×".join(f"{side:,}" for side in shape)
+
+
+def _corners(facts: Facts) -> Iterator[str]:
+    if facts["corners"]:
+        first, last = (f"{latitude:.3f}, {longitude:.3f}" for latitude, longitude in facts["corners"])
+        yield f"Its first cell lies at {first} and its last at {last} (latitude, longitude)."
+
+
+def _model(facts: Facts) -> Iterator[str]:
+    side, pixel_m = facts["tile_px"], facts["pixel_size_m"]
+    yield f"Packed int8 model {facts['id']:08x}, {facts['bytes']:,} bytes."
+    yield f"It takes {side}×{side} pixels{f' of {pixel_m:,.4g} m' if pixel_m else ''} in {facts['bands']} bands."
+    named = [
+        f", {name} is number {index}"
+        for name in ("need", "cloud")
+        if (index := facts[f"{name}_output"]) is not None
+    ]
+    yield f"It has {facts['outputs']} outputs{''.join(named)}."
+    yield f"A tile costs {facts['multiply_adds']:,} multiply-adds, in an arena of {facts['arena_bytes']:,} bytes."
+    yield f"Its self-test passes here ({facts['kernel']})."
+
+
+def _tflite(facts: Facts) -> Iterator[str]:
+    side = facts["tile_px"]
+    yield f"TFLite int8 model, {facts['bytes']:,} bytes: {side}×{side}×{facts['bands']} to {facts['outputs']} outputs."
+    yield f"Operators: {', '.join(facts['operators'])}."
+    yield (
+        f"libfoodsat cannot take {'; '.join(facts['lacking'])}."
+        if facts["lacking"]
+        else "libfoodsat can run it."
+    )
+
+
+def _policy(facts: Facts) -> Iterator[str]:
+    k, model_id = facts["tiles_per_cell"], facts["model_id"]
+    made_for = f"model {model_id:08x}" if model_id else "any model"
+    yield f"{facts['mission'].capitalize()} policy {facts['id']:08x}, {facts['bytes']:,} bytes, for {made_for}."
+    yield f"Its grid has {_size(facts['shape'])} cells of {k}×{k} tiles, and it looks {facts['look_ahead']} ahead."
+    yield "It starts at {},{} and makes at most {:,} steps.".format(*facts["start"], facts["max_steps"])
+    yield from _corners(facts)
+    if facts["start_utc"]:
+        yield f"{facts['satellite']} reaches row 0 at {facts['start_utc']}, and a row takes {facts['step_s']:.3g} s."
+    arena = f", {facts['look_bytes']:,} for looking" if facts["look_bytes"] else ""
+    yield f"Memory: {facts['flight_bytes']:,} bytes for a flight{arena}, {facts['saved_bytes']:,} when saved."
+
+
+def _need_map(facts: Facts) -> Iterator[str]:
+    size = f" of {facts['cell_km']:.3g} km" if facts["cell_km"] else ""
+    maker = f", made with model {facts['model_id']:08x}" if facts["model_id"] else ""
+    yield f"Need map of {_size(facts['shape'])} cells{size}, {facts['mapped_cells']:,} with data{maker}."
+    yield from _corners(facts)
+    yield "Need runs from {:.1%} to {:.1%}, at {},{}.".format(
+        facts["lowest_need"], facts["highest_need"], *facts["neediest"]
+    )
+    if facts["mean_std"] is not None:
+        yield f"Its standard deviation is {100 * facts['mean_std']:.1f} points on average."
+
+
+def _weather(facts: Facts) -> Iterator[str]:
+    yield "Weather model."
+    yield from describe_weather(facts)
+
+
+def _section(lines: Iterable[str], name: str = "") -> Iterator[str]:
+    first, *rest = lines
+    yield f"\n{name}: {first}" if name else f"\n{first}"
+    yield from indented(rest)
+
+
+def _bundle(facts: Facts) -> Iterator[str]:
+    yield f"Bundle of format {facts['format']}, by foodsat {facts['foodsat']}. Its {len(facts['files'])} files are whole."
+    if facts["caveat"]:
+        yield facts["caveat"]
+    if facts["spec"]:
+        yield from _section(model_card(facts))
+        yield from _section(
+            _model(facts["model"]) if facts["model"] else ["It has no model.bin, and flies on LiteRT."]
+        )
+    for name, describe_part in (("need_map", _need_map), ("weather", _weather)):
+        if facts[name]:
+            yield from _section(describe_part(facts[name]))
+    for name, plan in facts["plans"].items():
+        yield f"\nPlan {name}: {settings_text(plan['settings'])}."
+    for name, policy in list(facts["policies"].items())[:LISTED_POLICIES]:
+        yield from _section(_policy(policy), name)
+    if (more := len(facts["policies"]) - LISTED_POLICIES) > 0:
+        yield f"\nAnd {more} more policies; --json lists all."
+
+
+def _mission(facts: Facts) -> Iterator[str]:
+    yield f"Mission file, on the map {facts['need']}." if facts["need"] else "Mission file."
+    yield from indented(f"{stage['stage']}: {settings_text(stage['settings'])}" for stage in facts["stages"])
+
+
+def _study(facts: Facts) -> Iterable[str]:
+    from foodsat_ground.cli import compare
+
+    return compare.describe(facts)
+
+
+DESCRIBERS: dict[str, Callable[[Facts], Iterable[str]]] = {
+    "bundle": _bundle,
+    "run": model_card,
+    "landcover": train_landcover.describe,
+    "study": _study,
+    "model": _model,
+    "tflite": _tflite,
+    "policy": _policy,
+    "need_map": _need_map,
+    "weather": _weather,
+    "mission": _mission,
+    "saved_flight": lambda facts: [
+        f"A saved flight, whole, of {facts['bytes']:,} bytes. Its policy can resume it."
+    ],
+    "frame": lambda facts: [
+        f"A frame of {_size(facts['shape'])} pixels, for `foodsat-onboard run` or foodsat-fly."
+    ],
+    "table": lambda facts: [f"A table of {facts['rows']:,} rows: {', '.join(facts['columns'])}."],
+    "features": lambda facts: [f"GeoJSON with {facts['features']:,} features, for a GIS."],
+    "arrays": lambda facts: [
+        "Arrays that stay on the ground:",
+        *indented(f"{name}: {_size(shape)}" for name, shape in facts["arrays"].items()),
+    ],
+}
+
+
+def describe(facts: Facts) -> Iterable[str]:
+    return DESCRIBERS[facts["kind"]](facts)
+
+
+@command(describe)
+@click.argument("file", type=PATH)
+def main(file: Path) -> Facts:
+    """It checks the file as the board or the next stage would, and shows a model as a model card."""
+    from foodsat_ground.pipeline.inspect import inspect
+
+    return inspect(file)
