@@ -13,7 +13,7 @@ WEIGHTED_THRESHOLDS = 32
 def thresholds_for(worth: Floats, weighted: bool) -> Floats:
     """Return the thresholds to try. Weights may span many powers of ten, so there they follow the ranks."""
     if not weighted or not worth.any():
-        return np.arange(0, worth.max() + 1e-9, THRESHOLD_STEP)
+        return np.arange(0, 1, THRESHOLD_STEP)
     shares_above = np.geomspace(1e-4, 1, WEIGHTED_THRESHOLDS)
     return np.unique(np.quantile(worth[worth > 0], 1 - shares_above))
 
@@ -34,7 +34,7 @@ def fly_greedy(
     cols: NDArray[np.intp],
     captures: NDArray[np.bool_],
 ) -> None:
-    """Fly once for each threshold, on worth [row, col, threshold], into `cols` and `captures` [threshold, row]."""
+    """Fly on worth [row, col, threshold], into `cols` and `captures` [threshold, row]."""
     budget, slew, min_gap, start_col = rules
     for flight, threshold in enumerate(thresholds):
         col, left, free_from = start_col, budget, 0

@@ -1,0 +1,174 @@
+"""What passes capture: 100×33 windows of Nigeria's stunting map, under real clouds that no plan has seen."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.measure import Figure, real_data
+from foodsat_ground.data.bundle_model import read_model
+from foodsat_ground.data.districts import block_districts
+from foodsat_ground.data.flight_log import read_captures
+from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.need_map import NeedMap, read_need_map
+from foodsat_ground.pipeline.campaign_parts import ImageryUnder
+from foodsat_ground.pipeline.clouds import fit_clouds
+from foodsat_ground.plan.pass_area import MapArea
+from foodsat_ground.plan.pass_problem import PassRules
+from foodsat_ground.plan.pass_tasking import PassLayout, TableOptions, Tasking
+from foodsat_ground.plan.pass_terrain import terrain_of
+from foodsat_ground.settings.campaign import CampaignOptions
+from foodsat_ground.settings.clouds import CloudCoding, CloudSettings
+from foodsat_ground.simulate.campaign import RunSky, band_of, fly_runs, joined
+from foodsat_ground.simulate.campaign_ledger import patches_of
+from foodsat_ground.simulate.campaign_results import BandResult, Results, results_of
+from foodsat_ground.simulate.campaign_setup import Campaign, Stage
+from foodsat_ground.simulate.campaign_sky import campaign_sky
+from foodsat_ground.weather.fields import Sky
+from foodsat_ground.weather.model import Weather, read_weather
+from foodsat_ground.weather.opacity import is_cloudy
+from foodsat_ground.weather.sources import recorded_sky
+from foodsat_onboard import Model, Policy
+
+SHAPE = (100, 33)
+RULES = PassRules(budget=20, slew=2, min_gap=0, start_col=16)
+WINDOWS = 40
+CLOUDY_BAND = (0.5, 0.8)
+
+
+def need_windows(data: Path) -> list[NeedMap]:
+    """Return seeded windows that have data in over 98% of their cells."""
+    whole = read_need_map(data / "nigeria/stunting.tif")
+    views = np.lib.stride_tricks.sliding_window_view(whole.need, SHAPE)
+    corners = np.random.default_rng(0).choice(np.argwhere(np.isnan(views).mean(axis=(2, 3)) < 0.02), WINDOWS)
+    return [
+        NeedMap(views[row, col].copy(), None, whole.grid.cropped(row, col, *SHAPE)) for row, col in corners
+    ]
+
+
+@dataclass(frozen=True)
+class SetUp:
+    data: Path
+    windows: list[NeedMap]
+    weather: Weather  # fitted on the history clouds
+    sky: Sky  # the test clouds, a pixel a cell
+
+    def tasking(self, window: NeedMap, look_ahead: int = 4) -> Tasking:
+        terrain = terrain_of(MapArea(window.grid), window.need, None, read_captures([], by_place=True))
+        return Tasking(terrain, [PassLayout("main", RULES)], self.weather, [], TableOptions(look_ahead))
+
+    def campaign(
+        self, number: int, look_ahead: int = 4, eyes: tuple[Model, ModelSpec] | None = None, **options: float
+    ) -> Campaign:
+        window = self.windows[number]
+        tasking, pixels = self.tasking(window, look_ahead), None
+        if eyes:
+            pixels = ImageryUnder(self.data / "nigeria/day.tif", eyes[0], eyes[1].pixels, window.grid, 12)
+        return Campaign(
+            tasking,
+            {"main": Policy(tasking.prepare(tasking.passes[0]).policy())},
+            patches_of(tasking, None),
+            campaign_sky(self.sky, tasking),
+            block_districts(window.grid, ~np.isnan(window.need)),
+            CampaignOptions(seed=number, **options),
+            pixels,
+        )
+
+    def results(self, strips: int, cloudy_only: bool = False, **choices: object) -> Results:
+        """Fly every window under that many strips; with `cloudy_only`, skip those outside the cloudy band."""
+        tallies = []
+        for number in range(WINDOWS):
+            campaign = self.campaign(number, **choices)
+            runs = list(range(strips))
+            if cloudy_only:
+                stage = Stage(campaign, 0)
+                cover = [is_cloudy(RunSky(campaign, run).over(stage))[stage.has_data].mean() for run in runs]
+                runs = np.flatnonzero(band_of(np.array(cover)) == band_of(np.mean(CLOUDY_BAND))).tolist()
+            if runs:
+                tallies.append(fly_runs(campaign, runs))
+        return results_of(joined(tallies), campaign.thresholds)
+
+
+def set_up(data: Path) -> SetUp:
+    with tempfile.TemporaryDirectory() as scratch:
+        out = Path(scratch) / "weather.json"
+        fit_clouds([data / "clouds/tropics-history.tif"], out, CloudSettings(cloudy_from=64))
+        weather = read_weather(out)
+    sky = recorded_sky(data / "clouds/tropics-test.tif", CloudCoding(), weather, None)
+    return SetUp(data, need_windows(data), weather, sky)
+
+
+def cloudy_band(results: Results) -> BandResult:
+    return next(band for band in results.bands if (band.cover_from, band.cover_to) == CLOUDY_BAND)
+
+
+def _share(name: str, band: BandResult, policy: str = "ours", at_least: float | None = None) -> Figure:
+    share = band.policies[policy].share_of_bound
+    note = f"{share:.1%} of the bound, on {band.passes:,} strips"
+    return Figure(name, 100 * share.value, "%", at_least=at_least, note=note)
+
+
+def on_flags(setup: SetUp, full: bool) -> Iterator[Figure]:
+    results = setup.results(240)
+    band = cloudy_band(results)
+    yield _share("4 rows in view, 50–80% cover", band, at_least=95)
+    for name, ratio, target in (
+        ("no clouds seen", band.ours_over_blind, 2),
+        ("greedy", band.ours_over_greedy, 1.13),
+    ):
+        yield Figure(f"against {name}, 50–80% cover", ratio.value, "×", at_least=target, note=f"{ratio:.3f}")
+    for policy in "straight_down", "blind", "greedy":
+        yield _share(f"{policy.replace('_', ' ')}, 50–80% cover", band, policy)
+    for each in [*results.bands, results.overall]:
+        shares = ", ".join(
+            f"{name} {result.share_of_bound.value:.1%}" for name, result in each.policies.items()
+        )
+        name = f"4 rows in view, {100 * each.cover_from:.0f}–{each.cover_to:.0%} cover"
+        yield Figure(
+            name,
+            100 * each.policies["ours"].share_of_bound.value,
+            "%",
+            note=f"{each.passes:,} strips: {shares}",
+        )
+    for rows in (0, 1, 2, 8) if full else ():
+        yield _share(
+            f"{rows} rows in view, 50–80% cover", cloudy_band(setup.results(240, True, look_ahead=rows))
+        )
+    for lost in (0.2, 0.5, 1.0) if full else ():
+        yield _share(
+            f"{lost:.0%} of frames lost, 50–80% cover",
+            cloudy_band(setup.results(240, True, lost_frames=lost)),
+        )
+
+
+def on_pixels(setup: SetUp, bundle: Path) -> Iterator[Figure]:
+    eyes = read_model(bundle)
+    yield _share("from pixels, 50–80% cover", cloudy_band(setup.results(80, True, eyes=eyes)), at_least=85)
+    for fault, value in ("gain", 0.9), ("gain", 1.1), ("noise_levels", 5), ("pointing_error_px", 3):
+        band = cloudy_band(setup.results(40, True, eyes=eyes, **{fault: value}))
+        yield _share(f"from pixels, with {fault.replace('_', ' ')} {value}", band)
+
+
+def _train_and_export(data: Path, scratch: Path) -> Path:
+    from foodsat_ground.pipeline.export import export
+    from foodsat_ground.pipeline.train import train
+    from foodsat_ground.settings.export import ExportSettings
+    from foodsat_ground.settings.train import TrainSettings
+
+    train(
+        scratch / "run", TrainSettings(imagery=data / "nigeria/day.tif", survey=data / "nigeria/survey.csv")
+    )
+    export(scratch / "run", scratch / "bundle", ExportSettings())
+    return scratch / "bundle"
+
+
+def figures(full: bool) -> Iterator[Figure]:
+    if not (data := real_data()):
+        return
+    setup = set_up(data)
+    yield from on_flags(setup, full)
+    if full:
+        with tempfile.TemporaryDirectory() as scratch:
+            yield from on_pixels(setup, _train_and_export(data, Path(scratch)))
