@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from foodsat_onboard.bundle import choose_policy, load_policies
+from foodsat_onboard.link import command as serving
 from foodsat_onboard.log import COLUMNS, write_log
 from foodsat_onboard.model import Model
 from foodsat_onboard.run import fly_frames
@@ -114,6 +115,7 @@ def _parser() -> argparse.ArgumentParser:
     flying.add_argument(
         "--out", type=Path, metavar="LOG.csv", help="write the decisions, and a GeoJSON beside"
     )
+    serving.add_arguments(add("serve", "Answer `foodsat hil` over a link.", serving.serve, serving.describe))
     return parser
 
 

@@ -27,20 +27,22 @@ def _corners(facts: Facts) -> Iterator[str]:
 def _model(facts: Facts) -> Iterator[str]:
     side, pixel_m = facts["tile_px"], facts["pixel_size_m"]
     yield f"Packed int8 model {facts['id']:08x}, {facts['bytes']:,} bytes."
-    yield f"It takes {side}×{side} pixels{f' of {pixel_m:,.4g} m' if pixel_m else ''} in {facts['bands']} bands."
+    size = f" of {pixel_m:,.4g} m" if pixel_m else ""
+    yield f"It takes {side}×{side} pixels{size} in {facts['bands']} bands."
     named = [
         f", {name} is number {index}"
         for name in ("need", "cloud")
         if (index := facts[f"{name}_output"]) is not None
     ]
     yield f"It has {facts['outputs']} outputs{''.join(named)}."
-    yield f"A tile costs {facts['multiply_adds']:,} multiply-adds, in an arena of {facts['arena_bytes']:,} bytes."
+    yield f"A tile costs {facts['multiply_adds']:,} multiply-adds. Arena: {facts['arena_bytes']:,} bytes."
     yield f"Its self-test passes here ({facts['kernel']})."
 
 
 def _tflite(facts: Facts) -> Iterator[str]:
     side = facts["tile_px"]
-    yield f"TFLite int8 model, {facts['bytes']:,} bytes: {side}×{side}×{facts['bands']} to {facts['outputs']} outputs."
+    yield f"TFLite int8 model, {facts['bytes']:,} bytes."
+    yield f"It takes {side}×{side} pixels in {facts['bands']} bands, and has {facts['outputs']} outputs."
     yield f"Operators: {', '.join(facts['operators'])}."
     yield (
         f"libfoodsat cannot take {'; '.join(facts['lacking'])}."
@@ -52,12 +54,12 @@ def _tflite(facts: Facts) -> Iterator[str]:
 def _policy(facts: Facts) -> Iterator[str]:
     k, model_id = facts["tiles_per_cell"], facts["model_id"]
     made_for = f"model {model_id:08x}" if model_id else "any model"
-    yield f"{facts['mission'].capitalize()} policy {facts['id']:08x}, {facts['bytes']:,} bytes, for {made_for}."
-    yield f"Its grid has {_size(facts['shape'])} cells of {k}×{k} tiles, and it looks {facts['look_ahead']} ahead."
+    yield f"{facts['mission'].capitalize()} policy of {facts['bytes']:,} bytes, for {made_for}."
+    yield f"It has {_size(facts['shape'])} cells of {k}×{k} tiles, and looks {facts['look_ahead']} ahead."
     yield "It starts at {},{} and makes at most {:,} steps.".format(*facts["start"], facts["max_steps"])
     yield from _corners(facts)
     if facts["start_utc"]:
-        yield f"{facts['satellite']} reaches row 0 at {facts['start_utc']}, and a row takes {facts['step_s']:.3g} s."
+        yield f"{facts['satellite']} starts at {facts['start_utc']}, and takes {facts['step_s']:.3g} s a row."
     arena = f", {facts['look_bytes']:,} for looking" if facts["look_bytes"] else ""
     yield f"Memory: {facts['flight_bytes']:,} bytes for a flight{arena}, {facts['saved_bytes']:,} when saved."
 
@@ -86,7 +88,7 @@ def _section(lines: Iterable[str], name: str = "") -> Iterator[str]:
 
 
 def _bundle(facts: Facts) -> Iterator[str]:
-    yield f"Bundle of format {facts['format']}, by foodsat {facts['foodsat']}. Its {len(facts['files'])} files are whole."
+    yield f"Bundle of format {facts['format']}, by foodsat {facts['foodsat']}. All its files are whole."
     if facts["caveat"]:
         yield facts["caveat"]
     if facts["spec"]:

@@ -1,4 +1,4 @@
-"""The demo's inputs: NASA's Blue Marble, Nigeria's states, and a mission file."""
+"""The demo's inputs: NASA's Blue Marble, Nigeria's states, made-up weather, and a mission file."""
 
 from importlib.resources import files
 from pathlib import Path
@@ -44,6 +44,6 @@ def write_demo_inputs(folder: Path) -> None:
     for name, box_deg in (("nigeria.tif", TRAINING_BOX_DEG), ("flight.tif", FLIGHT_BOX_DEG)):
         if not (folder / name).exists():
             write_blue_marble(folder / name, box_deg)
-    for name in ("survey.csv", MISSION):
+    for name in ("survey.csv", "weather.json", MISSION):
         if not (folder / name).exists():
             write_whole(folder / name, (files(__name__) / name).read_bytes())

@@ -1,4 +1,4 @@
-"""The facts of the files that stay on the ground. Each function names its kind, and imports only its reader."""
+"""The facts of the ground's files. Each function names its kind, and imports only its own reader."""
 
 from pathlib import Path
 
