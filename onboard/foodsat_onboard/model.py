@@ -23,7 +23,7 @@ Scores = NDArray[np.int8]
 MAX_THREADS = 256
 # Waking a thread costs as much as scoring about a hundred tiles.
 LEAST_TILES_PER_THREAD = 256
-_UINT8 = np.dtype(np.uint8)
+_UINT8, _INT8 = np.dtype(np.uint8), np.dtype(np.int8)
 
 
 def _describe(array: object) -> str:
@@ -82,28 +82,32 @@ class Model:
 
     def scores(self, frame: NDArray[np.uint8]) -> Scores:
         """uint8 [H, W, bands] -> int8 [H // tile_px, W // tile_px, outputs]"""
-        shape = frame.shape if isinstance(frame, np.ndarray) and frame.dtype == _UINT8 else ()
-        if len(shape) != 3 or shape[2] != self.bands:
-            raise FoodsatError(
-                f"frame: it is {_describe(frame)}, but the model takes uint8 [height, width, {self.bands}]. "
-                "Convert it as the training pictures were."
-            )
-        rows, cols = self._tile_grid(shape, "frame")
-        scores = np.empty((rows, cols, self.outputs), np.int8)
+        # Inline, and in few steps: on a lone tile, Python takes as long as the network.
+        try:
+            height, width, bands = frame.shape
+            rows, cols = height // self.tile_px, width // self.tile_px
+            fits = rows and cols and bands == self.bands and frame.dtype == _UINT8
+        except (AttributeError, ValueError):
+            fits = False
+        if not fits:
+            raise self._bad_frame(frame)
+        scores = np.empty((rows, cols, self.outputs), _INT8)
         if self.threads > 1 and (parts := min(self.threads, rows, rows * cols // LEAST_TILES_PER_THREAD)) > 1:
             self._score_in_parts(frame, scores, parts)
         else:
             self._engine.score(frame, scores)
         return scores
 
-    def _tile_grid(self, shape: tuple[int, ...], what: str) -> tuple[int, int]:
-        rows, cols = shape[0] // self.tile_px, shape[1] // self.tile_px
-        if not (rows and cols):
-            raise FoodsatError(
-                f"{what}: at {shape[0]}×{shape[1]} pixels it is smaller than a tile of "
+    def _bad_frame(self, frame: object) -> FoodsatError:
+        if isinstance(frame, np.ndarray) and frame.dtype == _UINT8 and frame.shape[2:] == (self.bands,):
+            return FoodsatError(
+                f"frame: at {frame.shape[0]}×{frame.shape[1]} pixels it is smaller than a tile of "
                 f"{self.tile_px}×{self.tile_px}. Give a larger one."
             )
-        return rows, cols
+        return FoodsatError(
+            f"frame: it is {_describe(frame)}, but the model takes uint8 [height, width, {self.bands}]. "
+            "Convert it as the training pictures were."
+        )
 
     def _score_in_parts(self, frame: NDArray[np.uint8], scores: Scores, parts: int) -> None:
         # A forked child inherits the pool but not its threads.
@@ -126,8 +130,8 @@ class Model:
         if np.ndim(valid) != 2:
             raise FoodsatError(f"valid: it is {_describe(valid)}. Give a mask of [height, width].")
         mask = np.asarray(valid, bool).view(np.uint8)
-        tiles = np.empty(self._tile_grid(mask.shape, "valid"), np.uint8)
         height, width = mask.shape
+        tiles = np.empty((height // self.tile_px, width // self.tile_px), np.uint8)
         pixels = pointer_to(mask)
         frame = {"height_px": height, "width_px": width, "valid": pixels, "valid_stride_bytes": width}
         lib.fs_tiles_valid(ffi.new("fs_frame *", frame), self.tile_px, pointer_to(tiles))

@@ -13,6 +13,8 @@ CACHE_LINE_BYTES = 64
 KERNEL_VARIABLE = "FOODSAT_KERNEL"
 KERNELS = {ffi.string(lib.fs_kernel_name(number)).decode(): number for number in range(lib.FS_KERNEL_COUNT)}
 _BYTES, _SCORES = ffi.typeof("uint8_t[]"), ffi.typeof("int8_t[]")
+# A lone tile takes little more than a microsecond, so each look-up counts.
+_from_buffer, _model_scores = ffi.from_buffer, lib.fs_model_scores
 
 
 def available_kernels() -> list[str]:
@@ -27,6 +29,26 @@ def _on_cache_line(content: bytes) -> Any:
     aligned = room[start : start + len(content)]
     aligned[:] = np.frombuffer(content, np.uint8)
     return ffi.from_buffer(_BYTES, aligned)
+
+
+class _Desk:
+    """What one thread needs to score. It remembers the last frame's layout, since a camera repeats it."""
+
+    def __init__(self, arena_bytes: int) -> None:
+        self.frame, self.arena = ffi.new("fs_frame *"), ffi.new(_BYTES, arena_bytes)
+        self.shape: tuple[int, ...] = ()
+        self.strides: tuple[int, ...] = ()
+        self.whole = False
+
+    def describe(self, frame: NDArray[np.uint8]) -> NDArray[np.uint8]:
+        """Return `frame`, or a copy where C cannot read it as it lies."""
+        height, width, bands = frame.shape
+        if frame.strides[1:] != (bands, 1) or frame.strides[0] < width * bands:
+            frame = np.ascontiguousarray(frame)
+        self.shape, self.strides, self.whole = frame.shape, frame.strides, frame.flags.c_contiguous
+        self.frame.height_px, self.frame.width_px = height, width
+        self.frame.row_stride_bytes = width * bands if self.whole else frame.strides[0]
+        return frame
 
 
 class NativeEngine:
@@ -45,7 +67,7 @@ class NativeEngine:
         self.outputs = ffi.addressof(self.native, "outputs")
         self._arena_bytes: int = self.native.arena_bytes
         # A call takes one and gives it back, so that threads may share the engine.
-        self._idle: list[tuple[Any, Any]] = []
+        self._idle: list[_Desk] = []
 
     def _use_kernel(self, asked: str) -> None:
         name = asked.strip().lower().replace("_", "-")
@@ -59,21 +81,17 @@ class NativeEngine:
 
     def score(self, frame: NDArray[np.uint8], scores: NDArray[np.int8]) -> None:
         """Fill `scores`. cffi releases the GIL meanwhile."""
-        row_stride, pixel_stride, band_stride = frame.strides
-        height, width, bands = frame.shape
-        if pixel_stride != bands or band_stride != 1 or row_stride < width * bands:
-            frame, row_stride = np.ascontiguousarray(frame), width * bands
         try:
-            described, arena = work = self._idle.pop()
+            desk = self._idle.pop()
         except IndexError:
-            described, arena = work = ffi.new("fs_frame *"), ffi.new(_BYTES, self._arena_bytes)
+            desk = _Desk(self._arena_bytes)
+        if frame.strides != desk.strides or frame.shape != desk.shape:
+            frame = desk.describe(frame)
         # A window of a larger picture has no buffer of its own, but its first row does.
-        described.pixels = ffi.from_buffer(_BYTES, frame[0])
-        described.height_px, described.width_px, described.row_stride_bytes = height, width, row_stride
-        status = lib.fs_model_scores(
-            self.native, described, ffi.from_buffer(_SCORES, scores), scores.size, arena, self._arena_bytes
-        )
-        self._idle.append(work)
+        desk.frame.pixels = _from_buffer(_BYTES, frame if desk.whole else frame[0])
+        out = _from_buffer(_SCORES, scores)
+        status = _model_scores(self.native, desk.frame, out, scores.size, desk.arena, self._arena_bytes)
+        self._idle.append(desk)
         if status:
             check(status, "frame")
 

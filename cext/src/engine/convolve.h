@@ -25,9 +25,9 @@ typedef struct {
 #define EACH_VECTOR(v) UNROLLED for (int v = 0; v < VECTORS; v++) if (v < vectors)
 #define EACH_TILE(t) UNROLLED for (int t = 0; t < TILES; t++) if (t < tiles)
 
-/* Adds one group of one tap, for every tile and channel. */
-INLINE void add_step(sums total[VECTORS][TILES], const uint8_t *unit, const uint8_t *step, strides apart,
-                     const int tiles, const int vectors)
+/* Adds one group of one tap, for every tile and channel. Tile t adds to total[.][first + t]. */
+INLINE void add_step(sums total[VECTORS][TILES], const int first, const uint8_t *unit, const uint8_t *step,
+                     strides apart, const int tiles, const int vectors)
 {
     weights factors[VECTORS];
     EACH_VECTOR(v) {
@@ -35,29 +35,28 @@ INLINE void add_step(sums total[VECTORS][TILES], const uint8_t *unit, const uint
         factors[v] = load_weights(step + lane / FS_BLOCK * apart.block + lane % FS_BLOCK * FS_GROUP);
     }
     EACH_TILE(t) {
-        const int slot = SLOT(t);
-        const input group = load_input(unit + t / FS_QUAD * apart.quad, slot);
-        EACH_VECTOR(v) total[v][t] = dot(total[v][t], group, factors[v], slot);
+        const input group = load_input(unit + t / FS_QUAD * apart.quad, SLOT(t));
+        EACH_VECTOR(v) total[v][first + t] = dot(total[v][first + t], group, factors[v], SLOT(t));
     }
 }
 
 INLINE void add_taps(sums total[VECTORS][TILES], const uint8_t *units, const uint8_t *steps, uint32_t rows,
                      size_t row_bytes, strides apart, const int tiles, const int vectors)
 {
-    do {
-        /* A lone tile would wait for each product in turn, so each of its rows has a sum of its own. */
-        sums earlier[VECTORS];
-        if (tiles == 1) EACH_VECTOR(v) earlier[v] = total[v][0], total[v][0] = (sums){0};
-        const uint8_t *unit = units, *step = steps;
-        do {
-            add_step(total, unit, step, apart, tiles, vectors);
+    /* A lone tile would wait for each product in turn, so three sums share its steps. */
+    if (tiles == 1) EACH_VECTOR(v) total[v][1] = total[v][2] = (sums){0};
+    for (;; units += apart.input_row, steps += apart.kernel_row) {
+        const uint8_t *unit = units, *step = steps, *const end = units + row_bytes;
+        for (; tiles == 1 && end - unit >= 3 * UNIT_BYTES; unit += 3 * UNIT_BYTES, step += 3 * STEP_BYTES)
+            UNROLLED for (int i = 0; i < 3; i++)
+                add_step(total, i, unit + i * UNIT_BYTES, step + i * STEP_BYTES, apart, tiles, vectors);
+        if (tiles > 1 || unit != end) do {
+            add_step(total, 0, unit, step, apart, tiles, vectors);
             step += STEP_BYTES;
-        } while ((unit += UNIT_BYTES) != units + row_bytes);
-        if (tiles == 1) EACH_VECTOR(v) total[v][0] += earlier[v];
+        } while ((unit += UNIT_BYTES) != end);
         if (--rows == 0) break;
-        units += apart.input_row;
-        steps += apart.kernel_row;
-    } while (true);
+    }
+    if (tiles == 1) EACH_VECTOR(v) total[v][0] += total[v][1] + total[v][2];
 }
 
 INLINE void convolve_channels(const batch *job, uint32_t channel, const int tiles, const int vectors)
@@ -132,13 +131,16 @@ INLINE void lay_spans(const fs_layer *layer, fs_span *spans)
 INLINE void convolve(const batch *job, int tiles)
 {
     const uint32_t channels = job->layer.groups * FS_GROUP;
-    for (uint32_t channel = 0; channel < channels; channel += VECTORS * LANES) {
-        const bool wide = VECTORS == 1 || channels - channel > NARROW * LANES;
+    /* A tile's own few bands make sums so short that it pays more to pool them in registers. */
+    const bool short_sums = tiles > FS_QUAD && job->layer.in_groups == 1;
+    for (uint32_t channel = 0; channel < channels;) {
+        const bool wide = VECTORS == 1 || (channels - channel > NARROW * LANES && !short_sums);
         if (tiles == 1)
             (wide ? tile_wide : tile_narrow)(job, channel);
         else if (QUADS == 1 || tiles == FS_QUAD)
             (wide ? quad_wide : quad_narrow)(job, channel);
         else
             (wide ? quads_wide : quads_narrow)(job, channel);
+        channel += LANES * (wide ? VECTORS : NARROW);
     }
 }
