@@ -52,7 +52,8 @@ $(BIN)/uv:
 	$(BIN)/pip install --quiet uv
 
 $(VENV)/%.stamp: pyproject.toml requirements-dev.lock setup.py $(C_SOURCES) | $(BIN)/uv
-	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements-dev.lock --reinstall-package foodsat --editable '.[$*]'
+	$(BIN)/uv pip install --quiet --compile-bytecode --python $(BIN)/python --constraint requirements-dev.lock --reinstall-package foodsat --editable '.[$*]'
+	$(BIN)/python -m compileall -q ground onboard shared
 	touch $@
 
 clean:
