@@ -115,6 +115,7 @@ class Runner:
             )
             seen = round(run["recipe"]["epochs"] * run["pictures"]["train"])
             budgets.insert(0, f"{seen:,} land-cover pictures once")
+        method.load()  # importing is no part of its time
         stopwatch, rounds = Stopwatch(**earlier), self._rounds(method, split)
         with ExitStack() as stack:
             if method.night == "needed":

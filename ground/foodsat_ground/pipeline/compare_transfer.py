@@ -1,4 +1,4 @@
-"""What the transfer methods of `foodsat compare` start from: land-cover networks, and pictures of lit places."""
+"""What the transfer methods of `foodsat compare` start from: land cover, and night lights."""
 
 import tempfile
 from collections.abc import Iterator
@@ -47,7 +47,7 @@ def _width_of(run: Path) -> int:
 
 
 class LandcoverStarts:
-    """The paper's network at each width: from a run that the user gives, or trained once on their pictures."""
+    """The paper's network at each width: from the user's run, or trained once on their pictures."""
 
     def __init__(self, settings: CompareSettings, cache: Path) -> None:
         self._settings, self._cache = settings, cache
@@ -109,7 +109,7 @@ class LandcoverStarts:
 
 @contextmanager
 def night_examples(opened: Opened, settings: CompareSettings, cache: Path) -> Iterator[NightExamples]:
-    """Night lights label any place, so cut many more pictures than the survey has, scattered around its sites."""
+    """Night lights label any place, so cut many more pictures than the survey has, around its sites."""
     assert opened.lights and settings.imagery
     imagery = open_imagery(
         settings.imagery, settings.bands, stretch=settings.stretch, pixel_size_m=settings.pixel_size_m

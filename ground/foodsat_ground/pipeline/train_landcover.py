@@ -35,7 +35,7 @@ def _check_pictures(data: Labelled, options: LandcoverOptions) -> None:
         raise FoodsatError(f"{options.landcover}: its pictures are read as RGB. Leave out --near-infrared.")
     if min(rows, cols) < TILE_PX:
         raise FoodsatError(
-            f"{options.landcover}: its pictures are {cols}×{rows}. Give pictures of at least {TILE_PX}×{TILE_PX}."
+            f"{options.landcover}: its pictures are {cols}×{rows}. Give some of at least {TILE_PX}×{TILE_PX}."
         )
 
 

@@ -45,8 +45,8 @@ def _scores(page: Page, facts: Facts, rows: list[Facts]) -> None:
     _score_table(
         page,
         rows,
-        f"In brackets: 95% intervals, from drawing whole {by} {RESAMPLES:,} times. A method that scores whole "
-        "pictures gives every tile its site's bin. Chance finds 20% of the neediest fifth.",
+        f"In brackets: 95% intervals, from drawing whole {by} {RESAMPLES:,} times. A method that scores "
+        "whole pictures gives every tile its site's bin. Chance finds 20% of the neediest fifth.",
     )
     page.heading("Methods and their cost")
     page.table(
@@ -102,8 +102,8 @@ def _drivers(page: Page, outcomes: dict[str, Outcome], sites: Sites) -> None:
     page.heading("What drives a prediction")
     page.text(
         "The held-out tiles or pictures that each network rates lowest (left) and highest (right), with the "
-        "predicted and, in brackets, the surveyed value. Beneath each is its saliency: how far need falls when a "
-        "patch is painted in the typical colour. Red patches raise need, and blue ones lower it."
+        "predicted and, in brackets, the surveyed value. Beneath each is its saliency: how far need falls "
+        "when a patch is painted in the typical colour. Red patches raise need, and blue ones lower it."
     )
     for name, extremes in sorted(shown.items(), key=lambda item: item[0] != OURS):
         with page.figure(f"drivers-{name}", f"{METHODS[name].title}.", 2.05) as figure:

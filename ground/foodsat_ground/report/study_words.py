@@ -11,7 +11,7 @@ FEW_SITES = 5
 FEW_GROUPS = 10
 PLAIN_NUMBERS = ("r2", "within_regions")
 LEAKY_WARNING = (
-    "The paper's LEAKY split, which flatters. Tile methods are scored on a fifth of the tiles of the pictures "
+    "The paper's LEAKY split, which flatters. Tile methods are scored on a fifth of the tiles of pictures "
     "that they trained on; the others on sites drawn at random, whose neighbours they trained on."
 )
 
@@ -33,11 +33,11 @@ def size_text(size_bytes: int) -> str:
 
 
 def summary(facts: Facts) -> str:
-    held_out = facts["held_out"]
+    held_out, shuffled = facts["held_out"], "SHUFFLED " if facts["shuffled"] else ""
     return (
-        f"Scores for {'SHUFFLED ' if facts['shuffled'] else ''}{facts['target']} at {facts['sites']:,} sites, with "
-        f"{held_out['groups']:,} {held_out['by']} held out in {held_out['folds']} folds. A site is insecure from "
-        f"{100 * facts['threshold']:.3g}%, as {facts['insecure_share']:.0%} of them are."
+        f"Scores for {shuffled}{facts['target']} at {facts['sites']:,} sites, "
+        f"with {held_out['groups']:,} {held_out['by']} held out in {held_out['folds']} folds. A site is "
+        f"insecure from {100 * facts['threshold']:.3g}%, as {facts['insecure_share']:.0%} of them are."
     )
 
 
@@ -54,16 +54,16 @@ def cautions(facts: Facts) -> Iterator[str]:
         and "r2_above_location" in row
     ]
     if gains and not any(low is not None and low > 0 for low in gains):
-        yield "No method that sees only pictures clearly beats location alone: its R² may be only a broad gradient."
+        yield "No picture method clearly beats location alone: their R² may be only a broad gradient."
     if facts["pixel_size_m"] and facts["pixel_size_m"] > 2 * PAPER_PIXEL_M:
         yield (
-            f"The imagery is {facts['pixel_size_m'] / PAPER_PIXEL_M:,.0f} times as coarse as the paper's, so these "
-            "figures rank the methods here, and do not reproduce its table."
+            f"The imagery is {facts['pixel_size_m'] / PAPER_PIXEL_M:,.0f} times as coarse as the paper's, "
+            "so these figures rank the methods here, and do not reproduce its table."
         )
     if few := [f"{name} ({count})" for name, count in facts["sites_by_bin"].items() if count < FEW_SITES]:
         yield f"These bins hold almost no sites, so bin accuracy says nothing of them: {', '.join(few)}."
     if facts["held_out"]["groups"] < FEW_GROUPS:
-        yield f"With only {facts['held_out']['groups']} {facts['held_out']['by']}, the intervals are too narrow."
+        yield "With only {groups} {by}, the intervals are too narrow.".format(**facts["held_out"])
     for reason, count in facts["left_out"].items():
         yield f"Left out {count:,}: {reason}."
     for cause in dict.fromkeys(facts["not_run"].values()):

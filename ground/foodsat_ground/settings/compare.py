@@ -14,9 +14,9 @@ SplitName = Literal["places", "paper"]
 class CompareSettings(ExampleOptions):
     methods: Annotated[tuple[str, ...], BeforeValidator(split_commas)] = Field(
         (),
-        description="Run only these: commonest-bin, latitude, location, colour, random-features, night-transfer, "
-        "landcover-32, landcover-256, paper-32, paper-256, paper-1024, paper-from-landcover, resnet-tiles, "
-        "resnet-pictures, flight, ground-map. Those that --out has already finished stay in the table.",
+        description="Run only these: commonest-bin, latitude, location, colour, random-features, "
+        "night-transfer, landcover-32, landcover-256, paper-32, paper-256, paper-1024, paper-from-landcover, "
+        "resnet-tiles, resnet-pictures, flight, ground-map. Those already finished in --out stay listed.",
     )
     split: SplitName = Field(
         "places", description="`paper` adds the paper's leaky split, and shows how much it flatters."

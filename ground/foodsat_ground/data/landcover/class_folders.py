@@ -13,7 +13,16 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from foodsat_ground.data.landcover.labelled import MOST_CLASSES, MOST_PICTURES, Labelled, Part, spool
+from foodsat_ground.data.archives import open_zip
+from foodsat_ground.data.landcover.labelled import (
+    LIMIT_BYTES,
+    MOST_CLASSES,
+    MOST_PICTURES,
+    Labelled,
+    Part,
+    check_room,
+    spool,
+)
 from foodsat_shared import FoodsatError
 
 SUFFIXES = {".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp"}
@@ -46,11 +55,7 @@ def _listing(path: Path) -> Iterator[tuple[list[PurePosixPath], Opener]]:
     if path.is_dir():
         yield list(_walk(path)), lambda name: (path / name).open("rb")
     elif zipfile.is_zipfile(path):
-        try:
-            archive = zipfile.ZipFile(path)
-        except zipfile.BadZipFile as error:
-            raise FoodsatError(f"{path}: the zip is damaged ({error}). Download it again.") from None
-        with archive:
+        with open_zip(path, LIMIT_BYTES) as archive:
             members = {PurePosixPath(name.replace("\\", "/")): name for name in archive.namelist()}
             yield list(members), lambda name: archive.open(members[name])
     else:
@@ -125,6 +130,7 @@ def read_class_folders(path: Path, scratch: Path) -> Labelled:
             )
         sample = list(pictures)[:: len(pictures) // 64 + 1]
         shape = Counter(_decode(path, name, opener, None).shape for name in sample).most_common(1)[0][0]
+        check_room(len(pictures) * int(np.prod(shape)), path, scratch)
         pixels = spool(
             (_decode(path, name, opener, (shape[1], shape[0])) for name in pictures), shape, scratch
         )

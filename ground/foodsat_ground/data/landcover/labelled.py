@@ -1,5 +1,6 @@
 """What every land-cover reader returns."""
 
+import shutil
 import tempfile
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ from foodsat_shared import FoodsatError
 
 MOST_PICTURES = 5_000_000
 MOST_CLASSES = 1000
+LIMIT_BYTES = 2**38
 SAT6_SHAPE = (28, 28, 4)
 
 
@@ -28,6 +30,15 @@ class Labelled:
     labels: NDArray[np.intp]
     classes: tuple[str, ...]
     parts: NDArray[np.intp]  # the Part that the source gives each picture; TRAIN where it gives none
+
+
+def check_room(pixel_bytes: int, source: Path, scratch: Path) -> None:
+    room = min(LIMIT_BYTES, shutil.disk_usage(scratch).free)
+    if pixel_bytes > room:
+        raise FoodsatError(
+            f"{source}: its pixels take {pixel_bytes / 2**30:,.1f} GiB, and there is room for "
+            f"{room / 2**30:,.1f} in {scratch}. Give fewer or smaller pictures, or an --out on a larger disk."
+        )
 
 
 def spool(blocks: Iterable[NDArray[np.uint8]], shape: tuple[int, ...], scratch: Path) -> NDArray[np.uint8]:

@@ -1,5 +1,6 @@
 """SAT-6 as a MATLAB file. SciPy reads its labels; its gigabyte of pixels is streamed."""
 
+import math
 import struct
 import zlib
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ from foodsat_ground.data.landcover.labelled import (
     SAT6_SHAPE,
     Labelled,
     Part,
+    check_room,
     labels_of_one_hot,
     name_classes,
     spool,
@@ -65,7 +67,7 @@ def _stream_pictures(path: Path, position: int, count: int) -> Iterator[NDArray[
             shape = (min(BLOCK_PICTURES, count - start), *SAT6_SHAPE[::-1])
             # MATLAB's first index runs fastest.
             yield (
-                np.frombuffer(stream.read(int(np.prod(shape))), np.uint8).reshape(shape).transpose(0, 3, 2, 1)
+                np.frombuffer(stream.read(math.prod(shape)), np.uint8).reshape(shape).transpose(0, 3, 2, 1)
             )
         if isinstance(stream, _Inflating):
             stream.read(16)  # past the padding, so that zlib meets its checksum
@@ -108,6 +110,7 @@ def _read(path: Path, scratch: Path) -> Labelled:
     listed = scipy.io.whosmat(path)
     shapes = {name: shape for name, shape, _ in listed}
     _check_shapes(path, shapes)
+    check_room(sum(math.prod(shapes[f"{part}_x"]) for part in PARTS), path, scratch)
     small = scipy.io.loadmat(path, variable_names=["train_y", "test_y", "annotations"])
     labels = [labels_of_one_hot(small[f"{part}_y"].T, f"{path}, {part}_y") for part in PARTS]
     classes = _classes(small.get("annotations"), shapes["train_y"][0], f"{path}, annotations")

@@ -1,4 +1,4 @@
-"""What drives a network's prediction: the held-out pixels that it rates highest and lowest, and their saliency."""
+"""What drives a prediction: the held-out pixels that a network rates highest and lowest, with saliency."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

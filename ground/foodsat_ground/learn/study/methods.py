@@ -9,12 +9,14 @@ from typing import Any, Literal
 from foodsat_ground.learn.study import budgets
 from foodsat_ground.learn.study.learner import Learner, Material
 
+Prepare = Callable[[Material], Learner]
+
 
 @dataclass(frozen=True)
 class Method:
     name: str
     title: str
-    prepare: Callable[[Material], Learner]
+    load: Callable[[], Prepare]
     sees: Literal["no picture", "pictures", "tiles"] = "pictures"
     budget: tuple[float, str] | None = None  # a multiple of --budget, and of what
     night: Literal["no", "optional", "needed"] = "no"
@@ -26,9 +28,9 @@ class Method:
         return f"{budgets.share_of(budget, self.budget[0]):,} {self.budget[1]}" if self.budget else ""
 
 
-def _late(module: str, function: str, **options: Any) -> Callable[[Material], Learner]:
+def _late(module: str, function: str, **options: Any) -> Callable[[], Prepare]:
     """Import only when the method runs, so that a cached comparison needs neither TensorFlow nor sklearn."""
-    return lambda material: getattr(import_module(f"{__package__}.{module}"), function)(material, **options)
+    return lambda: partial(getattr(import_module(f"{__package__}.{module}"), function), **options)
 
 
 _simple, _network = partial(_late, "simple_methods"), partial(_late, "network_methods")

@@ -51,7 +51,7 @@ def _picture_source(round_: Round) -> Source:
 
 
 class _Repeatable:
-    """Trains one network again and again from the same start, which saves building its graph for each fold."""
+    """Trains one network anew from the same start, which saves building its graph for each fold."""
 
     def __init__(self, trainer: Trainer, examples: int, batch_size: int, seed: int) -> None:
         self._trainer, self._start, self._seed = trainer, trainer.state(), seed

@@ -99,7 +99,7 @@ def _ask_about_pixels(fitted: Fitted, round_: Round, tiles: bool, outcome: Outco
 def run_method(method: Method, material: Material, rounds: Iterable[Round]) -> Outcome:
     count, pictures = len(material.examples.sites), material.examples.pictures
     outcome = Outcome(np.full(count, np.nan), np.zeros(count, np.intp), np.zeros((count, len(BIN_NAMES))))
-    learn = method.prepare(material)
+    learn = method.load()(material)
     for round_ in rounds:
         fitted, test = learn(round_), round_.fold.test
         outcome.size_bytes = max(outcome.size_bytes, fitted.size_bytes)

@@ -59,7 +59,7 @@ def _weighted_scores(
 
 
 def resampled_scores(truth: Floats, outcome: Outcome, groups: Indices, threshold: float) -> dict[str, Floats]:
-    """Return each score of the sites as they are, and then of each resample. All methods meet the same ones."""
+    """Score the sites as they are, and then each resample. All methods meet the same resamples."""
     count = groups.max() + 1
     drawn = np.random.default_rng(0).multinomial(count, np.full(count, 1 / count), RESAMPLES)
     times = np.vstack([np.ones(count), drawn])

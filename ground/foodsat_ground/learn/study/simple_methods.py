@@ -60,7 +60,7 @@ def _patches(tiles: NDArray[np.floating]) -> NDArray[np.floating]:
 
 
 def random_features(material: Material) -> Learner:
-    """Filters are patches of the imagery, and each is rectified both ways, as in MOSAIKS (Rolf et al., 2021)."""
+    """Filters are patches of the imagery, and each is rectified both ways, as in MOSAIKS."""
     examples, rng = material.examples, np.random.default_rng(material.seed)
     sources = np.sort(rng.permutation(len(examples.pictures))[:RANDOM_FILTERS])
     sample = np.concatenate(
