@@ -117,7 +117,9 @@ def test_class_folders_are_found_below_a_wrapper_and_among_clutter(tmp_path, zip
     data = read_landcover(path, tmp_path)
     assert data.classes == tuple(sorted(SAT6_CLASSES))
     for label, name in enumerate(data.classes):
-        assert np.array_equal(data.pixels[data.labels == label], PICTURES[LABELS == SAT6_CLASSES.index(name), ..., :3])
+        assert np.array_equal(
+            data.pixels[data.labels == label], PICTURES[SAT6_CLASSES.index(name) == LABELS, ..., :3]
+        )
 
 
 def test_train_and_test_folders_are_parts_and_not_classes(tmp_path):
@@ -159,5 +161,11 @@ def test_sixteen_bit_colour_is_not_cut_to_its_dark_high_byte(tmp_path):
 
 
 def test_single_class_is_refused(tmp_path):
-    with pytest.raises(FoodsatError, match="3 pictures in 1 class folders"):
+    with pytest.raises(FoodsatError, match="3 pictures in fewer than 2 class folders"):
         read_landcover(write_class_folders(tmp_path / "set", PICTURES[:3], [0, 0, 0]), tmp_path)
+
+
+def test_class_may_be_called_train_or_have_folders_of_its_own(tmp_path):
+    names = ["train", *(f"crops/field {number}" for number in range(5))]
+    data = read_landcover(write_class_folders(tmp_path / "set", PICTURES, LABELS, names), tmp_path)
+    assert data.classes == ("crops", "train") and np.bincount(data.labels).tolist() == [15, 3]

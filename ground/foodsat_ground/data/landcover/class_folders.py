@@ -70,21 +70,22 @@ def _is_picture(name: PurePosixPath) -> bool:
     return name.suffix.lower() in SUFFIXES and not hidden
 
 
-def _class_and_part(names: list[PurePosixPath]) -> list[tuple[str, Part] | None]:
-    """The class is the first folder below those that all pictures share, other than train, val or test."""
-    folders = [[part for part in name.parts[:-1] if part.lower() not in PART_FOLDERS] for name in names]
-    # A preview may lie beside the class folders, and is in no class.
-    depth = Counter(map(len, folders)).most_common(1)[0][0]
-    shared = min(
-        len(os.path.commonprefix([some for some in folders if len(some) >= depth])), max(depth - 1, 0)
-    )
-    found: list[tuple[str, Part] | None] = []
-    for name, some in zip(names, folders, strict=True):
-        part = next(
-            (PART_FOLDERS[x.lower()] for x in name.parts[-2::-1] if x.lower() in PART_FOLDERS), Part.TRAIN
+def _class_and_part(names: list[PurePosixPath]) -> dict[PurePosixPath, tuple[str, Part]]:
+    """Classes are the first folders that differ. A picture above them, such as a preview, is in none."""
+    named = {PART_FOLDERS.get(folder.lower()) for name in names for folder in name.parts[:-1]} - {None}
+    # On its own, a folder called train may well be a class.
+    part_of = PART_FOLDERS if len(named) > 1 else {}
+    paths = {name: [folder for folder in name.parts[:-1] if folder.lower() not in part_of] for name in names}
+    for depth in range(DEEPEST_FOLDER):
+        if len({path[depth] for path in paths.values() if len(path) > depth}) > 1:
+            break
+
+    def part(name: PurePosixPath) -> Part:
+        return next(
+            (part_of[each.lower()] for each in name.parts[-2::-1] if each.lower() in part_of), Part.TRAIN
         )
-        found.append((some[shared], part) if len(some) > shared else None)
-    return found
+
+    return {name: (path[depth], part(name)) for name, path in paths.items() if len(path) > depth}
 
 
 def _decode(
@@ -119,14 +120,13 @@ def read_class_folders(path: Path, scratch: Path) -> Labelled:
     """Pictures of an unusual size are resized to the commonest."""
     with _listing(path) as (listed, opener):
         names = sorted(filter(_is_picture, listed))
-        placed = zip(names, _class_and_part(names) if names else [], strict=True)
-        pictures = {name: place for name, place in placed if place}
+        pictures = _class_and_part(names)
         classes = sorted({label for label, _ in pictures.values()})
         if not 2 <= len(classes) <= MOST_CLASSES or len(pictures) > MOST_PICTURES:
             raise FoodsatError(
-                f"{path}: it has {len(pictures):,} pictures in {len(classes):,} class folders. Give 2 to "
-                f"{MOST_CLASSES:,} folders, one for each class, with at most {MOST_PICTURES:,} JPEG, PNG or "
-                "TIFF pictures in all."
+                f"{path}: it has {len(names):,} pictures in {len(classes) or 'fewer than 2'} class folders. "
+                f"Give 2 to {MOST_CLASSES:,} folders, one for each class, with at most {MOST_PICTURES:,} "
+                "JPEG, PNG or TIFF pictures in all."
             )
         sample = list(pictures)[:: len(pictures) // 64 + 1]
         shape = Counter(_decode(path, name, opener, None).shape for name in sample).most_common(1)[0][0]
