@@ -20,7 +20,7 @@ from foodsat_ground.settings.compare import CompareSettings, SplitName
 from foodsat_shared import FoodsatError
 from foodsat_shared.tables import write_csv
 
-FORMAT_VERSION = 1
+KIND, FORMAT = "study", 1
 CACHE = "cache"
 # Every method is measured against the best guess that needs no picture.
 YARDSTICK = "location"
@@ -124,7 +124,7 @@ def _write_tables(draft: Path, facts: Facts, results: Results, runner: Runner) -
     write_csv(
         draft / "predictions.csv", list(columns), (dict(zip(columns, row, strict=True)) for row in rows)
     )
-    (draft / "study.json").write_text(json_text({"format_version": FORMAT_VERSION, **facts}, indent=1))
+    (draft / "study.json").write_text(json_text({"kind": KIND, "format": FORMAT, **facts}, indent=1), "utf-8")
 
 
 def compare(out: Path, settings: CompareSettings) -> Facts:

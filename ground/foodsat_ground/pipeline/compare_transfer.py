@@ -33,7 +33,7 @@ MOST_NIGHT_PIXELS = 2**28
 
 
 def _width_of(run: Path) -> int:
-    settings = read_landcover_facts(run).get("settings", {})
+    settings = read_landcover_facts(run)["settings"]
     if (
         settings.get("network") != "paper"
         or settings.get("near_infrared")

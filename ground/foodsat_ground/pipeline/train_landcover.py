@@ -7,7 +7,7 @@ from pathlib import Path
 
 from foodsat_ground.data.checkpoint import key_of
 from foodsat_ground.data.digest import recorded
-from foodsat_ground.data.folders import check_replaceable, whole_folder
+from foodsat_ground.data.folders import whole_folder
 from foodsat_ground.data.landcover import read_landcover
 from foodsat_ground.data.landcover import run as run_files
 from foodsat_ground.data.landcover.labelled import Labelled, Part
@@ -107,13 +107,11 @@ def learn_landcover(data: Labelled, out: Path, options: LandcoverOptions) -> Fac
 def train_landcover(out: Path, settings: LandcoverOptions) -> Facts:
     assert settings.landcover is not None
     _check_options(settings)
-    check_replaceable(out)
+    run_files.check_landcover_folder(out)
     if out.resolve().is_relative_to(settings.landcover.resolve()):
         raise FoodsatError(
             f"{out}: it lies among the pictures, where it would count as a class. Name another folder."
         )
-    if out.is_dir() and any(out.glob("*.json")) and not run_files.is_landcover_run(out):
-        raise FoodsatError(f"{out}: it holds something other than a land-cover run. Name another folder.")
     # Beside the output, since the system's temporary folder is often held in memory.
     scratch = next(folder for folder in out.resolve().parents if folder.is_dir())
     return learn_landcover(read_landcover(settings.landcover, scratch), out, settings)

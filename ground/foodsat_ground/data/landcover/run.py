@@ -1,39 +1,41 @@
 """The folder that `foodsat train --landcover` writes."""
 
-import json
 from pathlib import Path
 from typing import Any
 
+from foodsat_ground.data.folders import check_replaceable
+from foodsat_ground.data.plain_json import json_text
 from foodsat_shared import FoodsatError
-from foodsat_shared.files import read_bytes
+from foodsat_shared.manifest import MANIFEST, read_versioned
 
-FORMAT_VERSION = 1
+KIND, FORMAT = "landcover", 1
 FACTS = "landcover.json"
 NETWORK = "network.keras"
 TFLITE = "model.tflite"
 TENSORBOARD = "tensorboard"
-LIMIT_BYTES = 2**24
+KEYS = ("classes", "pictures", "recipe", "settings", "cpu_s", "wall_s")
 
 
 def is_landcover_run(path: Path) -> bool:
     return (path / FACTS).is_file()
 
 
+def check_landcover_folder(folder: Path) -> None:
+    check_replaceable(folder)
+    if not is_landcover_run(folder) and any(
+        (folder / name).exists() for name in (MANIFEST, TFLITE, "report.html")
+    ):
+        raise FoodsatError(
+            f"{folder}: it holds another command's work, which would be lost. Name another folder."
+        )
+
+
 def write_landcover_facts(draft: Path, facts: dict[str, Any]) -> None:
-    (draft / FACTS).write_text(json.dumps({"format_version": FORMAT_VERSION, **facts}, indent=1))
+    (draft / FACTS).write_text(json_text({"kind": KIND, "format": FORMAT, **facts}, indent=1), "utf-8")
 
 
 def read_landcover_facts(run: Path) -> dict[str, Any]:
-    try:
-        facts = json.loads(read_bytes(run / FACTS, LIMIT_BYTES))
-    except (ValueError, RecursionError):
-        facts = None
-    if (
-        not isinstance(facts, dict)
-        or facts.get("format_version") != FORMAT_VERSION
-        or not (run / NETWORK).is_file()
-    ):
-        raise FoodsatError(
-            f"{run}: this run is damaged, or is from another version of foodsat. Train it again."
-        )
+    facts = read_versioned(run / FACTS, KIND, FORMAT)
+    if not all(key in facts for key in KEYS) or not (run / NETWORK).is_file():
+        raise FoodsatError(f"{run}: a part of this run is missing. Train it again.")
     return facts
