@@ -13,7 +13,7 @@ typedef enum { FS_PASS_SEEING = 0, FS_PASS_BLIND = 1 } fs_pass_sight;
 typedef struct {
     uint32_t rows, cols;
     uint32_t budget, slew, min_gap, start_col;
-    uint32_t blend;
+    uint32_t blend, haste;
     uint32_t price_unit, loss_unit;
     uint32_t cloud_shift, cloud_cols;
     const uint8_t *trend, *need, *weight, *cloud, *loss, *prices;

@@ -68,6 +68,17 @@ static void spread(const search *s, int32_t *values, uint32_t depth, uint32_t mo
     for (uint32_t i = 0; i < count; i++) values[span.first + i] = larger(work[i], work[i + window - covered]);
 }
 
+/* Thick cover tends to go on, and then captures that are kept for later may find no use. */
+static uint32_t hastened_price_unit(const search *s)
+{
+    const uint8_t *last_seen = s->flight->cloud + (size_t)(s->flight->steps + s->depth - 1) * s->table.cols;
+    fs_span span = reach(s, s->depth + FS_PASS_TREND_ROWS);
+    uint32_t sum = 0;
+    for (uint32_t col = span.first; col < span.end; col++) sum += last_seen[col] == FS_UNKNOWN ? 0 : last_seen[col];
+    uint32_t cover = sum / (span.end - span.first), cut = s->table.haste * cover * cover >> 16;
+    return s->table.price_unit * (256 - cut) >> 8;
+}
+
 /* Clouds go on past the view, so a column is worse if it leads only to cells behind cloud. */
 static void follow_trend(const search *s, uint32_t row, fs_span span)
 {
@@ -158,6 +169,7 @@ fs_step fs_pass_search(const fs_flight *flight)
     s.left = s.table.budget - flight->captures;
     s.depth = fs_min(rows_searched(policy), policy->rows - row);
     s.sight = sight_of(&s);
+    s.table.price_unit = hastened_price_unit(&s);
     s.gains = (int32_t *)(void *)flight->scratch;
     s.taken = s.gains + cols;
     s.trend = s.taken + cols;

@@ -12,7 +12,8 @@ enum {
     BLEND_AT = 12,
     WEIGHTED_AT = 13,
     CLOUD_SHIFT_AT = 14,
-    TREND_AT = 15,
+    HASTE_AT = 15,
+    TREND_AT = 16,
     PLANES_AT = TREND_AT + FS_PASS_TREND_ROWS,
 
     MAX_CLOUD_SHIFT = 16,
@@ -56,6 +57,7 @@ fs_pass_table fs_pass_table_of(const fs_policy *policy)
         .min_gap = fs_u16(at + MIN_GAP_AT),
         .start_col = fs_u16(at + START_COL_AT),
         .blend = at[BLEND_AT],
+        .haste = at[HASTE_AT],
         .price_unit = fs_u16(at + PRICE_UNIT_AT),
         .loss_unit = fs_u16(at + LOSS_UNIT_AT),
         .cloud_shift = at[CLOUD_SHIFT_AT],

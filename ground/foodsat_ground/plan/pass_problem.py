@@ -1,6 +1,7 @@
 """What a pass may do, and what its cells are worth."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,8 +13,7 @@ from foodsat_shared import FoodsatError
 MAX_STATES = 50_000_000
 
 
-@dataclass(frozen=True)
-class PassRules:
+class PassRules(NamedTuple):
     budget: int
     slew: int  # columns from one row to the next
     min_gap: int  # rows that must lie between two captures

@@ -33,7 +33,7 @@ def tasking_bytes(tasking: Tasking) -> bytes:
     arrays |= {f"forecast_{day}": layer for day, layer in enumerate(tasking.forecasts)}
     passes = []
     for layout in tasking.passes:
-        passes.append({"name": layout.name, "day": layout.day, "rules": asdict(layout.rules)})
+        passes.append({"name": layout.name, "day": layout.day, "rules": layout.rules._asdict()})
         if swath := layout.swath:
             passes[-1] |= {"satellite": swath.satellite, "clock": swath.clock, "cols": swath.cols}
             arrays[f"track_{layout.name}"] = np.stack(swath.track)

@@ -19,8 +19,10 @@ LARGEST_UNIT = 2**16 - 1
 LOSS_UNITS_IN_A_PRICE_UNIT = 16
 CLOUD_TOLERANCE_LEVELS = 6
 MAX_CLOUD_SHIFT = 16
-# What is seen on board takes over this share of the steering from the table. Chosen on the history clouds.
+# If clouds went on for ever, what is seen on board would take over this share of the steering, and full
+# cover would cut prices by this share. Both were chosen on the history clouds.
 TREND_SHARE = 0.5
+HASTE = 0.33
 
 
 @dataclass(frozen=True)
@@ -43,15 +45,18 @@ def pass_table(cells: PassCells, rules: PassRules, outlook: Outlook, blend: floa
 
     seeing = summed_values(worth * outlook.clear_fields, rules)[:-1] / len(outlook.clear_fields)
     blind = summed_values((worth * (1 - outlook.cover)).astype(np.float32)[None], rules)[:-1]
-    prices, price_unit = _price_codes(np.stack([seeing.max(axis=2), blind.max(axis=2)]))
-    trend = TREND_SHARE * np.clip(outlook.persistence, 0, 1)
+    persistence = np.clip(outlook.persistence, 0, 1)
+    trend, haste = TREND_SHARE * persistence, HASTE * persistence[-1]
+    # The cut is made good here, so that prices are right under the usual cover.
+    usual_cut = haste * np.mean((1 - outlook.clear_fields.mean(axis=2)) ** 2)
+    prices, price_unit = _price_codes(np.stack([seeing.max(axis=2) / (1 - usual_cut), blind.max(axis=2)]))
     losses, loss_unit = _loss_codes(_losses(seeing) * (1 - trend[0]))
     cloud, cloud_shift = _coarsest_plane(_levels(outlook.cover))
 
     head = struct.pack(
-        "<6H3B",
+        "<6H4B",
         *(rules.budget, rules.slew, rules.min_gap, rules.start_col, price_unit, loss_unit),
-        *(round(blend * LEVEL_ONE), weighted, cloud_shift),
+        *(round(blend * LEVEL_ONE), weighted, cloud_shift, round(haste * FULL_CODE)),
     )
     planes = [np.rint(trend * FULL_CODE), need, *([weight] if weighted else []), losses, prices, cloud]
     return head + b"".join(plane.astype(np.uint8).tobytes() for plane in planes)

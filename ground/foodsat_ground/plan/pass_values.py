@@ -50,11 +50,13 @@ def _sum_of_values(fields: Values, budget: int, slew: int, min_gap: int) -> Valu
     inside = np.zeros(length, fields.dtype)
     for left in range(budget + 1):
         inside[left * width + padding : (left + 1) * width] = 1
-    total = np.zeros((rows + 1, length), fields.dtype)
-    recent = np.zeros((min_gap + 2, length), fields.dtype)
+    # One field's values are the result as they stand. Several take turns in a ring that stays in the cache.
+    alone = len(fields) == 1
+    recent = np.empty((rows + 1 + min_gap if alone else min_gap + 2, length), fields.dtype)
+    total = recent[: rows + 1] if alone else np.zeros((rows + 1, length), fields.dtype)
     line, spare, coasted = np.zeros_like(inside), np.zeros_like(inside), np.zeros_like(inside)
     for gains in fields:
-        recent[:] = 0
+        recent[rows if alone else 0 :] = 0
         for row in range(rows - 1, -1, -1):
             skipping, after = recent[(row + 1) % len(recent)], recent[(row + 1 + min_gap) % len(recent)]
             if coast:
@@ -68,7 +70,7 @@ def _sum_of_values(fields: Values, budget: int, slew: int, min_gap: int) -> Valu
                 _capture_or_not(skipping[at:], after[at - width :], gains[row], line[at:])
             values, summed = recent[row % len(recent)], total[row]
             _spread(line, spare, slew, inside, values)
-            for i in range(length):
+            for i in range(0 if alone else length):
                 summed[i] += values[i]
     return total
 

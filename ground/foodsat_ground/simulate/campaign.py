@@ -1,7 +1,7 @@
 """Flies every policy through a campaign, on the same clouds. One pass is a campaign too."""
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -93,7 +93,7 @@ class Run:
         cols, captures = (np.empty((self.policies, len(clear)), kind) for kind in (np.intp, bool))
         for place, track in enumerate([*unseeing, ours, best_track(true_worth * clear, stage.rules)]):
             cols[place], captures[place] = track.cols, track.captures
-        thresholds, rules = self.campaign.thresholds, astuple(stage.rules)
+        thresholds, rules = self.campaign.thresholds, tuple(stage.rules)
         fly_greedy(
             worth[..., GREEDY:], clear, stage.homing, thresholds, rules, cols[GREEDY:], captures[GREEDY:]
         )
@@ -114,12 +114,17 @@ class Run:
 
 def fly_runs(campaign: Campaign, numbers: Sequence[int]) -> Tallies:
     """Fly these runs side by side, so that each pass is prepared once."""
-    runs = [Run(campaign, number) for number in numbers]
-    for number in range(len(campaign.tasking.passes)):
-        stage = Stage(campaign, number)
+    runs: Iterable[Run] = (Run(campaign, number) for number in numbers)
+    last = len(campaign.tasking.passes) - 1
+    for number in range(last):
+        stage, runs = Stage(campaign, number), list(runs)
         for run in runs:
             run.fly(stage)
-    return Tallies(*(np.array(part, float) for part in zip(*(run.tally() for run in runs), strict=True)))
+    stage, tallies = Stage(campaign, last), []
+    for run in runs:
+        run.fly(stage)
+        tallies.append(run.tally())
+    return Tallies(*(np.array(part, float) for part in zip(*tallies, strict=True)))
 
 
 def joined(parts: Sequence[Tallies]) -> Tallies:

@@ -1,7 +1,7 @@
 """What a campaign is flown from. It can be sent to another process."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -73,7 +73,7 @@ class Stage:
 
     def unseeing_track(self, worth: Floats, may_slew: bool) -> Track:
         """Return the best flight for one who knows the weather, but sees no cloud."""
-        rules = self.rules if may_slew else replace(self.rules, slew=0)
+        rules = self.rules if may_slew else self.rules._replace(slew=0)
         return best_track(worth * (1 - self.prepared.outlook.cover), rules)
 
     @cached_property
