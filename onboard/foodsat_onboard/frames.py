@@ -20,8 +20,9 @@ class Frame(NamedTuple):
     valid: NDArray[np.bool_] | None = None
 
 
-def read_frame(path: Path, bands: int = 3) -> Frame:
+def read_frame(path: Path | str, bands: int = 3) -> Frame:
     """Map a frame from disk. In a .npy, one band more than the model's is a mask, with 0 for no data."""
+    path = Path(path)
     try:
         with path.open("rb") as file:
             head = file.read(MAX_PPM_HEADER_BYTES)
