@@ -120,7 +120,15 @@ class Network:
 def flight_tflite(width=1, seed=0):
     """The flight network's shape at `width` times its channels, with random weights."""
     narrow, wide = int(16 * width), int(32 * width)
-    network = Network(zero=0, scale=1, seed=seed).conv(narrow).pool().conv(wide).pool().conv(wide).conv(wide, same=False)
+    network = (
+        Network(zero=0, scale=1, seed=seed)
+        .conv(narrow)
+        .pool()
+        .conv(wide)
+        .pool()
+        .conv(wide)
+        .conv(wide, same=False)
+    )
     return network.conv(8, (1, 1), activation="NONE").tflite()
 
 
@@ -156,6 +164,23 @@ def random_tflite(seed):
     for _ in range(rng.integers(len(network.operators) == 1, 3)):
         network.dense(int(rng.integers(1, 70)), **numbers())
     return network.tflite()
+
+
+def extreme_tflites():
+    """The largest weights, which saturate 16 bits; scales that land on ties; sums far outside int8."""
+    signs = np.random.default_rng(0).choice([-127, 127], (6, 1, 1, 1)) * np.ones((6, 3, 3, 3))
+    centre = np.zeros((6, 3, 3, 3))
+    centre[:, 1, 1, 0] = 1
+    numbers = [
+        (signs, np.zeros(6), [2**-11], 1),
+        (centre, np.arange(6) - 3, [0.5, 0.25, 1.5, 0.125, 2.5, 0.75], 1),
+        (signs, np.array([2**30, -(2**30), 2**24 + 1, -(2**22), 0, 1]), [200, 200, 2**-18, 3, 255, 1e-9], 1),
+    ]
+    return [
+        Network(zero=zero, scale=1).conv(6, activation="NONE", zero=3, given=given).flatten().tflite()
+        for given in numbers
+        for zero in (-128, 127)
+    ]
 
 
 @cache

@@ -44,6 +44,15 @@ class Batch:
                 f"{source}: {RUNTIMES[runtime]} cannot run it ({cause}). Convert it again."
             ) from None
 
+    @classmethod
+    def if_it_takes(cls, source: str, tflite: bytes, size: int) -> "Batch | None":
+        """A model that was converted for one batch size may refuse another."""
+        try:
+            batch = cls(source, tflite, size)
+        except FoodsatError:
+            return None
+        return batch if batch.shape[:1] == (size,) else None
+
     def run(self, tiles: NDArray[Any]) -> NDArray[Any]:
         self.interpreter.set_tensor(self.input["index"], tiles)
         self.interpreter.invoke()

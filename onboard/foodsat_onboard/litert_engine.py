@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from foodsat_onboard.litert import RUNTIMES, Batch, installed_runtime
 from foodsat_onboard.native import check, ffi, lib
-from foodsat_onboard.tiles import selftest_frame, split_tiles
+from foodsat_onboard.tiles import network_input, selftest_frame, split_tiles
 from foodsat_shared import FoodsatError
 from foodsat_shared.grid import LEVEL_ONE
 
@@ -48,9 +48,11 @@ class LiteRtEngine:
                 self._read_levels(meaning)
         except (KeyError, TypeError, ValueError, AttributeError):
             check(lib.FS_MALFORMED, f"{source}'s manifest")
-        self._sizes = sorted({own.size, *(size for size in BATCH_SIZES if self._takes(size))}, reverse=True)
+        batches = {size: batch for size in BATCH_SIZES if (batch := Batch.if_it_takes(source, tflite, size))}
+        batches[own.size] = own
+        self._sizes = sorted(batches, reverse=True)
         # A call takes one set and gives it back, so that threads may share the engine.
-        self._idle: list[dict[int, Batch]] = [{own.size: own}]
+        self._idle = [batches]
 
     def _read_levels(self, meaning: str) -> None:
         table = self._description.get("levels", {}).get(meaning)
@@ -63,13 +65,6 @@ class LiteRtEngine:
         setattr(self.outputs, f"{meaning}_levels", self._tables[-1])
         setattr(self.outputs, f"{meaning}_index", table["index"])
 
-    def _takes(self, size: int) -> bool:
-        """A model that was converted for one batch size may refuse another."""
-        try:
-            return Batch(self.source, self._tflite, size).shape[:1] == (size,)
-        except FoodsatError:
-            return False
-
     def score(self, frame: NDArray[np.uint8], scores: NDArray[np.int8]) -> None:
         try:
             batches = self._idle.pop()
@@ -79,7 +74,7 @@ class LiteRtEngine:
         for row in range(0, len(scores), rows_at_once):
             tiles = split_tiles(frame[row * self.tile_px : (row + rows_at_once) * self.tile_px], self.tile_px)
             out = scores[row : row + rows_at_once].reshape(len(tiles), -1)
-            self._score_tiles((tiles ^ np.uint8(128)).view(np.int8), out, batches)
+            self._score_tiles(network_input(tiles), out, batches)
         self._idle.append(batches)
 
     def _score_tiles(self, tiles: NDArray[np.int8], out: NDArray[np.int8], batches: dict[int, Batch]) -> None:
@@ -101,7 +96,7 @@ class LiteRtEngine:
             frame = selftest_frame(bytes.fromhex(test["pixels"]), expected.shape[1], self.tile_px, self.bands)
         except (KeyError, TypeError, ValueError):
             raise FoodsatError(
-                f"{self.source}: no manifest beside it holds its test frame. Make a bundle with `foodsat export`."
+                f"{self.source}: no manifest beside it holds its test frame. Use `foodsat export`."
             ) from None
         scores = np.empty_like(expected)
         self.score(frame, scores)

@@ -13,6 +13,11 @@ def split_tiles(frame: Pixels, tile_px: int) -> Pixels:
     return whole.swapaxes(1, 2).reshape(rows * cols, tile_px, tile_px, -1)
 
 
+def network_input(pixels: Pixels) -> NDArray[np.int8]:
+    """A pixel goes in as its value − 128."""
+    return (pixels ^ np.uint8(128)).view(np.int8)
+
+
 def selftest_frame(pixels: bytes, tiles: int, tile_px: int, bands: int) -> Pixels:
     """Return a model's test frame: one row of tiles, whose pixel rows overlap in `pixels`."""
     shape = (tile_px, tiles * tile_px, bands)

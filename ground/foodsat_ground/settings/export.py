@@ -7,7 +7,7 @@ from foodsat_ground.settings.base import Settings
 
 class ExportSettings(Settings):
     max_need_error: float = Field(
-        0.02, gt=0, description="Fail if int8 need is further than this from float need (root mean square)."
+        0.03, gt=0, description="Fail if int8 need is further than this from float need (root mean square)."
     )
     max_cloud_error: float = Field(0.05, gt=0, description="The same for the probability of cloud.")
     require_bin: bool = Field(

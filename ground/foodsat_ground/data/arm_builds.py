@@ -1,0 +1,54 @@
+"""Each Raspberry Pi's CPU, and a foodsat-fly for it that runs here under qemu."""
+
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from foodsat_shared import FoodsatError
+
+
+@dataclass(frozen=True)
+class ArmCpu:
+    boards: str
+    toolchain: str  # in cext/toolchains
+    qemu: str
+    kernel: str  # the fastest that it has
+
+
+ARM_CPUS = {
+    "cortex-a76": ArmCpu("Pi 5", "aarch64", "qemu-aarch64", "neon-dot"),
+    "cortex-a72": ArmCpu("Pi 4", "aarch64", "qemu-aarch64", "neon64"),
+    "cortex-a53": ArmCpu("Pi 3 and Zero 2", "aarch64", "qemu-aarch64", "neon64"),
+    "cortex-a7": ArmCpu("Pi 2", "armv7", "qemu-arm", "neon32"),
+    "arm1176": ArmCpu("Pi Zero and 1", "armv6", "qemu-arm", "plain"),
+}
+COMPILERS = {"aarch64": "aarch64-linux-gnu", "armv7": "arm-linux-gnueabihf", "armv6": "arm-linux-gnueabi"}
+
+
+def emulated_fly(cpu: str, source: Path, builds: Path, *cmake_flags: str) -> list[str]:
+    """Build foodsat-fly from the project at `source`, below `builds`, and return the command that runs it."""
+    chosen = ARM_CPUS[cpu]
+    triple = COMPILERS[chosen.toolchain]
+    for program, package in {
+        "cmake": "cmake",
+        f"{triple}-gcc": f"gcc-{triple}",
+        chosen.qemu: "qemu-user",
+    }.items():
+        if not shutil.which(program):
+            raise FoodsatError(f"{cpu}: emulating it needs {program}. On Debian: apt install {package}")
+    toolchain, build = (
+        source.resolve() / f"cext/toolchains/{chosen.toolchain}.cmake",
+        builds / chosen.toolchain,
+    )
+    if not toolchain.is_file():
+        raise FoodsatError(f"{source}: it has no cext/toolchains. Emulation needs foodsat's source folder.")
+    for words in (
+        ["-S", str(source), "-B", str(build), f"-DCMAKE_TOOLCHAIN_FILE={toolchain}", *cmake_flags],
+        ["--build", str(build), "--target", "foodsat-fly", "--parallel", str(os.cpu_count() or 1)],
+    ):
+        done = subprocess.run(["cmake", *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
+        if done.returncode:
+            raise FoodsatError(f"{build}: the build for {cpu} failed.\n{done.stdout[-4000:]}")
+    return [chosen.qemu, "-cpu", cpu, str(build / "foodsat-fly")]

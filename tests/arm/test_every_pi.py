@@ -1,0 +1,116 @@
+"""foodsat-fly under qemu, on each Raspberry Pi's CPU, against LiteRT and this machine's build."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from foodsat_ground.data.arm_builds import ARM_CPUS, emulated_fly
+from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.export.pack import pack
+from foodsat_onboard import Model, Policy
+from foodsat_onboard.fly_process import FlyProcess
+from foodsat_onboard.native_engine import KERNELS
+from foodsat_shared import FoodsatError
+from tests import networks, policies
+
+ROOT = Path(__file__).parents[2]
+SHAPE = (9, 8)
+every_cpu = pytest.mark.parametrize("cpu", ARM_CPUS)
+
+
+@pytest.fixture(scope="module")
+def command_for(tmp_path_factory):
+    builds = tmp_path_factory.mktemp("arm")
+    return cache(lambda cpu: emulated_fly(cpu, ROOT, builds, "-DFOODSAT_WERROR=ON"))
+
+
+def started(command, kernel=""):
+    environment = {name: value for name, value in os.environ.items() if name != "FOODSAT_KERNEL"}
+    return FlyProcess(command, environment | ({"FOODSAT_KERNEL": kernel} if kernel else {}))
+
+
+@cache
+def cases():
+    made = []
+    tflites = [*map(networks.flight_tflite, (0.5, 1, 2)), *map(networks.random_tflite, range(40))]
+    for seed, tflite in enumerate([*tflites, *networks.extreme_tflites()]):
+        packed = pack(tflite, ModelSpec())
+        model = Model(packed)
+        frame = networks.noise_frame(
+            model.tile_px + 1, model.tile_px * (17 + seed % 4) + 2, model.bands, seed
+        )
+        made.append((packed, frame, networks.litert_scores(tflite, frame)))
+    return made
+
+
+def assert_scores_are_literts(fly):
+    for packed, frame, expected in cases():
+        fly.activate(packed)
+        _, reply = fly.ask("score", *frame.shape[:2], 1, payload=frame.tobytes())
+        assert reply[: expected.size] == expected.tobytes()
+
+
+@every_cpu
+def test_the_fastest_kernel_is_chosen_and_gives_literts_scores(command_for, cpu):
+    with started(command_for(cpu)) as fly:
+        assert_scores_are_literts(fly)
+        assert fly.ask("kernel")[0] == [KERNELS[ARM_CPUS[cpu].kernel]]
+
+
+@pytest.mark.parametrize(
+    ("cpu", "kernel"), [("cortex-a76", "neon64"), ("cortex-a76", "plain"), ("cortex-a7", "plain")]
+)
+def test_a_slower_kernel_can_be_forced(command_for, cpu, kernel):
+    with started(command_for(cpu), kernel) as fly:
+        assert_scores_are_literts(fly)
+        assert fly.ask("kernel")[0] == [KERNELS[kernel]]
+
+
+@pytest.mark.parametrize(("cpu", "kernel"), [("cortex-a72", "neon-dot"), ("arm1176", "neon32")])
+def test_a_kernel_that_the_cpu_lacks_is_refused(command_for, cpu, kernel):
+    with started(command_for(cpu), kernel) as fly, pytest.raises(FoodsatError, match="kernel"):
+        fly.activate(networks.brightness_model())
+
+
+def test_the_pi_zeros_build_uses_neon_on_a_later_pi(command_for):
+    with started(["qemu-arm", "-cpu", "cortex-a7", command_for("arm1176")[-1]]) as fly:
+        assert_scores_are_literts(fly)
+        assert fly.ask("kernel")[0] == [KERNELS["neon32"]]
+
+
+@every_cpu
+def test_cells_are_this_machines(command_for, cpu):
+    packed = pack(networks.flight_tflite(), networks.FLIGHT_SPEC)
+    model, frame = Model(packed), networks.noise_frame(50, 75)
+    valid = np.random.default_rng(0).random(frame.shape[:2]) > 0.005
+    scores = model.scores(frame)
+    cloud, need = model.cells(scores, model.tiles_valid(valid), 2)
+    with started(command_for(cpu)) as fly:
+        fly.activate(packed)
+        _, reply = fly.ask("score", 50, 75, 2, payload=frame.tobytes() + valid.tobytes())
+    assert reply == scores.tobytes() + cloud.tobytes() + need.tobytes()
+
+
+@every_cpu
+@pytest.mark.parametrize("mission", policies.MISSIONS)
+def test_decisions_are_this_machines(command_for, cpu, mission):
+    model = Model(networks.brightness_model())
+    flights = set()
+    with started(command_for(cpu)) as fly:
+        for seed in range(8):
+            policy = policies.policy_file(mission, SHAPE, look_ahead=seed % 4, seed=seed)
+            frame = policies.clouded_frame(SHAPE, seed)
+            here = policies.steps_of(Policy(policy).start(), lambda flight, f=frame: flight.look(model, f))
+            fly.activate(networks.brightness_model(), policy)
+            fly.ask("start")
+            there, done = [], False
+            while not done:
+                fly.ask("look", 0, 0, *SHAPE, *frame.shape[:2], payload=frame.tobytes())
+                *step, done = fly.ask("step")[0]
+                there.append(tuple(step))
+            assert there == here
+            flights.add(tuple(there))
+    assert len(flights) > 4
