@@ -20,6 +20,7 @@ static void enter(const fs_route *route, fs_flight *flight, uint32_t cell)
     flight->row = cell / route->cols;
     flight->col = cell % route->cols;
     flight->marks[cell] |= FS_VISITED;
+    flight->marks[fs_route_moves(route, cell)] |= FS_BEEN_AT;
     flight->done = cell == route->goal;
 }
 

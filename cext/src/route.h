@@ -8,8 +8,12 @@
 /* Moves go up, left, right, down. */
 enum { FS_MOVES = 4, FS_NO_MOVE = FS_MOVES };
 
-/* Bits of flight->marks. Only FS_VISITED lasts from step to step. */
-enum { FS_VISITED = 1, FS_PROBED = 2 };
+/* Bits of flight->marks. */
+enum {
+    FS_VISITED = 1,
+    FS_PROBED = 2,   /* only within fs_route_can_arrive */
+    FS_BEEN_AT = 4   /* of marks[n], whatever cell n is: the flight has been n moves from the goal */
+};
 
 #define FS_NO_CELL UINT32_MAX
 #define FS_NO_WAY UINT32_MAX

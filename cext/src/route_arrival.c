@@ -2,8 +2,8 @@
  * trail, which may bar the way, so this searches round it: A*, with those moves as its estimate.
  *
  * On a grid a move lowers or raises the moves to the goal by one. So the search dives downhill
- * as far as it can, and only then spends two spare moves on going uphill once. Unless the trail is in
- * the way, it walks straight to the goal. It touches no cell twice. */
+ * as far as it can, and only then spends two spare moves on going uphill once. It stops once it is
+ * past the trail, which is most often at once, and touches no cell twice. */
 #include "route.h"
 
 /* Probed cells that are done with fill `cells` from the front, and those that wait from the back. */
@@ -34,12 +34,20 @@ static void add_neighbours(probe *search, uint32_t cell, bool uphill)
     }
 }
 
+/* Whether all cells nearer to the goal than this one are unvisited. */
+static bool is_past_the_trail(const probe *search, uint32_t cell)
+{
+    const uint32_t moves = fs_route_moves(search->route, cell);
+    if (moves == 0) return true;
+    return moves <= fs_route_moves(search->route, search->route->start) && !(search->marks[moves - 1] & FS_BEEN_AT);
+}
+
 static bool dive(probe *search)
 {
     while (search->waiting < search->capacity) {
         const uint32_t cell = search->cells[search->waiting++];
         search->cells[search->done++] = cell;
-        if (cell == search->route->goal) return true;
+        if (is_past_the_trail(search, cell)) return true;
         add_neighbours(search, cell, false);
     }
     return false;

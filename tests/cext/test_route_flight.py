@@ -163,8 +163,7 @@ def test_route_of_more_than_65_535_moves_does_not_overflow():
     maze[1::4, :-1] = maze[3::4, 1:] = np.nan
     table = solve_route(route_mission(maze, (400, 0), (0, 0)), STICKY, 0.2)
     assert table.mission.distance > 70_000
-    flight = load(table.to_bytes(), maze.shape, 2).start()
-    assert [flight.step()[:2] for _ in range(3)] == [(399, 0), (398, 0), (398, 1)]
+    assert_arrives(fly(load(table.to_bytes(), maze.shape, 1), maze < 0.3), table.mission)
 
 
 def test_wide_values_keep_the_best_route_on_a_long_grid():

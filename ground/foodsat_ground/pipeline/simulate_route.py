@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from foodsat_ground.data.folders import check_replaceable, whole_folder
-from foodsat_ground.data.need_map import read_onto
+from foodsat_ground.data.truth import read_truth
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.plan_route import naming
 from foodsat_ground.pipeline.simulate_parts import OpenPlan
@@ -29,7 +29,6 @@ from foodsat_ground.weather.opacity import Opacity
 from foodsat_ground.weather.sources import open_sky
 from foodsat_onboard.frames import ppm_bytes
 from foodsat_onboard.log import log_row, write_log
-from foodsat_shared import FoodsatError
 from foodsat_shared.grid import TILE_PX
 from foodsat_shared.manifest import NEED_MAP
 from foodsat_shared.tables import write_csv
@@ -49,7 +48,7 @@ def simulate_route(opened: OpenPlan, out: Path, settings: SimulateOptions) -> Fa
     with naming(opened.bundle / NEED_MAP):
         mission = route_mission(need_map.need, planned["start"], planned["goal"], planned["horizon"])
     notes = [opened.caveat] if opened.caveat else []
-    graded, graded_on = _graded_need(opened, mission, settings.truth, notes)
+    graded, graded_on = _graded_need(opened, settings.truth, notes)
     sky = open_sky(settings, opened.weather, grid.cell_km())
     places = grid.places(*np.indices(grid.shape)) if grid.crs else None
     ground = _ground(opened, settings.imagery) if settings.imagery else None
@@ -102,28 +101,15 @@ def _study(opened: OpenPlan, mission: RouteMission, seed: int) -> RouteStudy:
         return study_route(opened.need_map, settings, map_errors(opened.need_map))
 
 
-def _graded_need(
-    opened: OpenPlan, mission: RouteMission, truth: Path | None, notes: list[str]
-) -> tuple[Floats, str]:
-    predicted = opened.need_map.need.astype(float)
+def _graded_need(opened: OpenPlan, truth: Path | None, notes: list[str]) -> tuple[Floats, str]:
     if truth is None:
-        return predicted, "predicted need"
-    true = read_onto(truth, opened.need_map.grid).astype(float)
-    open_cells = ~np.isnan(mission.scaled_need)
-    known = open_cells & ~np.isnan(true)
-    if not known.any():
-        raise FoodsatError(f"{truth}: it has no data where the route can go. Name a map of the plan's area.")
-    if true[known].min() < 0 or true[known].max() > 1:
-        raise FoodsatError(
-            f"{truth}: its values run from {true[known].min():g} to {true[known].max():g}, but need is a "
-            "share from 0 to 1. Divide percentages by 100, and mark missing cells as no data or NaN."
-        )
-    if missing := int(open_cells.sum() - known.sum()):
+        return opened.need_map.need.astype(float), "predicted need"
+    need, filled = read_truth(truth, opened.need_map)
+    if filled:
         notes.append(
-            f"{truth.name} has no data in {missing:,} of {open_cells.sum():,} cells, "
-            "which are graded on predicted need."
+            f"{truth.name} has no data in {filled:.1%} of the cells, which are graded on predicted need."
         )
-    return np.where(np.isnan(true) | np.isnan(predicted), predicted, true), f"true need ({truth.name})"
+    return need.astype(float), f"true need ({truth.name})"
 
 
 def _ground(opened: OpenPlan, imagery: Path) -> Ground:

@@ -1,4 +1,5 @@
 import csv
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -9,17 +10,14 @@ from affine import Affine
 from foodsat_ground.cli.route_words import describe_plan, describe_simulation
 from foodsat_ground.data.grid import Grid
 from foodsat_ground.data.need_map import NeedMap, write_need_map
-from foodsat_ground.pipeline.export import export
 from foodsat_ground.pipeline.plan import plan
 from foodsat_ground.pipeline.simulate import simulate
-from foodsat_ground.settings.export import ExportSettings
 from foodsat_ground.settings.plan import PlanSettings
 from foodsat_ground.settings.simulate import SimulateSettings
 from foodsat_ground.simulate.route_simulation import DISCOUNTED, PAPER
 from foodsat_onboard import Model, Policy
 from foodsat_onboard.frames import read_frame
 from foodsat_shared import FoodsatError
-from tests.networks import brightness_tflite
 
 GRID = Grid(12, 14, Affine(0.24, 0, 4, 0, -0.24, 14), "EPSG:4326")
 NEED = np.random.default_rng(0).uniform(0.3, 0.6, GRID.shape).astype(np.float32)
@@ -50,7 +48,7 @@ def test_bundle_without_a_model_is_compared_with_the_bound(need, tmp_path):
     assert "clairvoyant bound" in "\n".join(describe_simulation(facts))
 
 
-def test_network_drives_the_flight_and_the_board_repeats_it_from_the_frame(need, tmp_path):
+def test_network_drives_the_flight_and_the_board_repeats_it_from_the_frame(small_bundle, need, tmp_path):
     bundle, out, imagery = tmp_path / "bundle", tmp_path / "out", tmp_path / "day.tif"
     # Bright ground on the straight way, which this network takes for cloud though the sky is clear.
     pixels = np.full((3, 144, 168), 60, np.uint8)
@@ -63,15 +61,14 @@ def test_network_drives_the_flight_and_the_board_repeats_it_from_the_frame(need,
     write_need_map(need, NeedMap(flat, None, GRID))
     np.save(tmp_path / "clear.npy", np.zeros((30, 30), np.uint8))
     np.save(tmp_path / "truth.npy", np.where(np.arange(14) == 0, np.nan, flat))
-    (tmp_path / "model.tflite").write_bytes(brightness_tflite())
-    export(tmp_path / "model.tflite", bundle, ExportSettings(cloud_output=1))
-    plan(need, bundle, PlanSettings(start=(1, 1)))
+    shutil.copytree(small_bundle, bundle)
+    plan(need, bundle, PlanSettings(start=(1, 1), replace=True))
     settings = SimulateSettings(
         runs=2, imagery=imagery, clouds=tmp_path / "clear.npy", truth=tmp_path / "truth.npy"
     )
     facts = simulate(bundle, out, settings)
     assert facts["from_pixels"] and facts["graded_on"] == "true need (truth.npy)"
-    assert "no data in 12 of" in facts["notes"][0]
+    assert "no data in 7.4% of" in facts["notes"][0]
     assert (
         facts["policies"]["look-ahead 4"]["moves"] == 11 and facts["policies"][facts["ours"]]["moves"] == 13
     )
