@@ -17,10 +17,10 @@ class Interval:
     high: float
 
     def __format__(self, spec: str) -> str:
-        value, low, high = (format(part, spec or ".3g") for part in (self.value, self.low, self.high))
         if np.isnan(self.value):
             return "–"
-        return value if np.isnan(self.low) else f"{value} ({low} to {high})"
+        value, margin = (format(part, spec or ".3g") for part in (self.value, self.high - self.value))
+        return f"{value}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{margin}" if self.high > self.value else value
 
 
 def ratio_interval(above: ArrayLike, below: ArrayLike, groups: ArrayLike | None = None) -> Interval:

@@ -89,7 +89,7 @@ class Weather(Settings):
             return self.model_copy(update={"step_km": None})
         stride = cell_km / self.step_km
         after_clear, after_cloud = self.cloud_given(stride)
-        scales = [Scale(length_steps=s.length_steps / stride, share=s.share) for s in self.scales]
+        scales = [s.model_copy(update={"length_steps": s.length_steps / stride}) for s in self.scales]
         return self.model_copy(
             update={
                 "cloud_after_clear": float(after_clear),

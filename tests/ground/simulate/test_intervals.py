@@ -28,4 +28,4 @@ def test_repeats_within_a_group_do_not_narrow_the_interval():
 
 def test_too_few_runs_show_no_interval():
     shown = [f"{mean_interval(values):.1f}" for values in ([], [2], [1, 2, 3])]
-    assert shown == ["–", "2.0", "2.0 (-0.5 to 4.5)"]
+    assert shown == ["–", "2.0", "2.0\xa0±\xa02.5"]
