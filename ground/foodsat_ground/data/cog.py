@@ -42,7 +42,14 @@ def write_cog(
                 dataset.write(layers, window=rasterio.windows.Window.from_slices(*window.slices))
         with whole_file(path) as draft:
             rasterio.shutil.copy(
-                tiled, draft, driver="COG", compress="DEFLATE", level=1, resampling="AVERAGE"
+                tiled,
+                draft,
+                driver="COG",
+                compress="DEFLATE",
+                level=1,
+                num_threads="ALL_CPUS",
+                bigtiff="IF_SAFER",
+                resampling="AVERAGE",
             )
     finally:
         tiled.unlink(missing_ok=True)

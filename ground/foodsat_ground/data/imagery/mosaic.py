@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Grid, Window
+from foodsat_ground.data.imagery.canvas import Canvas
 from foodsat_ground.data.imagery.filler import mark_filler
 from foodsat_ground.data.imagery.scene import Mask, Raw, Scene
 
@@ -51,29 +52,19 @@ class Mosaic:
 
     def read(self, window: Window, step: int = 1) -> tuple[Raw, Mask]:
         """Read every `step`th pixel. Where scenes overlap, the first that has data shows."""
-        shape = window.rows // step, window.cols // step
-        raw, valid = np.zeros((*shape, 3), self.scenes[0].dtype), np.zeros(shape, bool)
+        canvas = Canvas((window.rows // step, window.cols // step), self.scenes[0].dtype)
         for index in touching(self.boxes, window):
             box = Window(*self.boxes[index].tolist())
             part = window.overlap(box)
             assert part
             top, left, rows, cols = part.within(window)
-            place = np.s_[top // step : (top + rows) // step, left // step : (left + cols) // step]
-            wanted = ~valid[place]
-            if not wanted.any():
-                continue
-            piece, piece_valid = self.scenes[index].read(part.within(box), (len(wanted), wanted.shape[1]))
-            mark_filler(piece, piece_valid)
-            if piece_valid.shape == shape and piece_valid.all() and wanted.all():
-                return piece, piece_valid
-            fill_gaps(raw[place], valid[place], piece, piece_valid)
-        return raw, valid
-
-
-def fill_gaps(raw: Raw, valid: Mask, piece: Raw, piece_valid: Mask) -> None:
-    wanted = piece_valid & ~valid
-    np.copyto(raw, piece, where=True if wanted.all() else wanted[..., None])
-    valid |= wanted
+            row, col = top // step, left // step
+            place = Window(row, col, (top + rows) // step - row, (left + cols) // step - col)
+            if canvas.has_gaps(place):
+                raw, valid = self.scenes[index].read(part.within(box), place[2:])
+                mark_filler(raw, valid)
+                canvas.fill_gaps(place, raw, valid)
+        return canvas.picture()
 
 
 def _lattice_key(grid: Grid) -> Hashable:

@@ -47,7 +47,7 @@ def _stretch_for(path: Path, mosaics: list[Mosaic], like: PixelSpec | None) -> S
             f"{path}: it is {kind}, but the model was trained on {_kind(str(trained.source_dtype))} imagery, "
             f"so the model's stretch does not apply. {mend}"
         )
-    pixels = to_pixels(sample, np.ones(len(sample), bool), trained.stretch)
+    pixels = to_pixels(sample, trained.stretch)
     if np.mean(pixels == 0) > MOST_BLACK_SHARE or pixels.min() == 255:
         raise FoodsatError(
             f"{path}: the model's stretch, {trained.stretch[0][0]:g} to {trained.stretch[0][1]:g}, would leave "

@@ -11,6 +11,7 @@ import rasterio.windows
 from numpy.typing import NDArray
 from rasterio.io import DatasetReader
 
+from foodsat_ground.data.executors import core_count
 from foodsat_ground.data.grid import Grid, Window
 from foodsat_ground.data.raster import naming_faults, open_raster
 
@@ -35,7 +36,8 @@ class BandFile:
         handles = _thread.__dict__.setdefault("handles", OrderedDict())
         key = self.path, self.stamp
         if key not in handles:
-            handles[key] = open_raster(self.path)
+            # With threads, GDAL unpacks whole blocks straight into our array and skips two copies.
+            handles[key] = open_raster(self.path, num_threads=str(max(2, core_count())))
             if len(handles) > OPEN_FILES_A_THREAD:
                 handles.popitem(last=False)[1].close()
         handles.move_to_end(key)

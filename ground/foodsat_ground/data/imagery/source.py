@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Grid, Window
-from foodsat_ground.data.imagery.mosaic import Mosaic, fill_gaps, offset_on, touching
+from foodsat_ground.data.imagery.canvas import Canvas
+from foodsat_ground.data.imagery.mosaic import Mosaic, offset_on, touching
 from foodsat_ground.data.imagery.scene import Mask, Scene
 from foodsat_ground.data.imagery.stretch import Pixels, to_pixels
 from foodsat_ground.data.imagery.warp import read_warped, window_on
@@ -48,24 +49,19 @@ class Imagery:
     def read(self, window: tuple[int, int, int, int]) -> tuple[Pixels, Mask]:
         """Return uint8 [rows, cols, 3] and bool [rows, cols]. A pixel with no data is 0 and False."""
         window = Window(*map(int, window))
-        pixels, valid = np.zeros((*window[2:], 3), np.uint8), np.zeros(window[2:], bool)
+        canvas = Canvas(window[2:], "uint8")
         for index in touching(self.boxes, window):
             part = window.overlap(Window(*self.boxes[index].tolist()))
-            if not part or valid[place := part.within(window).slices].all():
-                continue
-            piece = self._read_mosaic(index, part)
-            if part == window and not valid.any():
-                pixels, valid = piece
-            else:
-                fill_gaps(pixels[place], valid[place], *piece)
-        return pixels, valid
+            if part and canvas.has_gaps(part.within(window)):
+                canvas.fill_gaps(part.within(window), *self._read_mosaic(index, part))
+        return canvas.picture()
 
     def _read_mosaic(self, index: int, window: Window) -> tuple[Pixels, Mask]:
         mosaic, offset = self.mosaics[index], self.offsets[index]
         if offset is None:
             return read_warped(mosaic, self.pixels.stretch, self.grid.cropped(*window))
         raw, valid = mosaic.read(_shifted(window, offset))
-        return to_pixels(raw, valid, self.pixels.stretch), np.ascontiguousarray(valid)
+        return to_pixels(raw, self.pixels.stretch), np.ascontiguousarray(valid)
 
 
 def _shifted(window: Window, offset: tuple[int, int]) -> Window:

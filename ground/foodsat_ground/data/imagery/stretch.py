@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Window
 from foodsat_ground.data.imagery.mosaic import Mosaic
-from foodsat_ground.data.imagery.scene import Mask, Raw
+from foodsat_ground.data.imagery.scene import Raw
 
 Pixels = NDArray[np.uint8]
 Stretch = tuple[tuple[float, float], ...]
@@ -23,16 +23,13 @@ def _scaled(values: Raw, low: float, high: float) -> Pixels:
         return np.rint(levels.clip(0, 255, out=levels), out=levels).astype(np.uint8)
 
 
-def to_pixels(raw: Raw, valid: Mask, stretch: Stretch) -> Pixels:
-    """Stretch a mosaic's values. Pixels with no data stay 0."""
+def to_pixels(raw: Raw, stretch: Stretch) -> Pixels:
     if raw.dtype == np.uint8 and stretch == UNCHANGED:
         return np.ascontiguousarray(raw)
     if len(set(stretch)) == 1:
         pixels = _scaled(raw, *stretch[0])
     else:
         pixels = np.stack([_scaled(raw[..., band], *stretch[band]) for band in range(3)], axis=-1)
-    if min(low for low, _ in stretch) < 0:
-        pixels[~valid] = 0
     return np.ascontiguousarray(pixels)
 
 

@@ -79,7 +79,7 @@ def read_warped(mosaic: Mosaic, stretch: Stretch, grid: Grid) -> tuple[Pixels, M
     frame = int(scale / step) + 1
     planes = np.zeros((4, source.rows + 2 * frame, source.cols + 2 * frame), np.uint8)
     inner = planes[:, frame:-frame, frame:-frame]
-    inner[:3], inner[3] = to_pixels(raw, valid, stretch).transpose(2, 0, 1), valid * np.uint8(255)
+    inner[:3], inner[3] = to_pixels(raw, stretch).transpose(2, 0, 1) * valid, valid * np.uint8(255)
     warped = np.zeros((4, *grid.shape), np.uint8)
     reproject(
         planes,
