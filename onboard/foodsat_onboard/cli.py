@@ -8,6 +8,7 @@ from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
+from foodsat_onboard import bench
 from foodsat_onboard.bundle import choose_policy, load_policies
 from foodsat_onboard.link import command as serving
 from foodsat_onboard.log import COLUMNS, write_log
@@ -116,6 +117,10 @@ def _parser() -> argparse.ArgumentParser:
         "--out", type=Path, metavar="LOG.csv", help="write the decisions, and a GeoJSON beside"
     )
     serving.add_arguments(add("serve", "Answer `foodsat hil` over a link.", serving.serve, serving.describe))
+    timing = add("bench", "Time the engine here.", lambda given: bench.bench(given.model), bench.describe)
+    timing.add_argument(
+        "model", nargs="?", type=Path, metavar="BUNDLE|MODEL", help="by default a built-in one"
+    )
     return parser
 
 

@@ -33,7 +33,8 @@ def read_json(path: Path) -> dict[str, Any]:
         content = json.loads(read_bytes(path, MAX_JSON_BYTES))
     except (ValueError, RecursionError) as error:
         raise FoodsatError(
-            f"{path}: it is cut or is not JSON ({error}). Mend it, or make it again."
+            f"{path}: it is cut or is not JSON ({error}). JSON takes no comment and no trailing comma. "
+            "Mend it, or make it again."
         ) from None
     if not isinstance(content, dict):
         raise FoodsatError(f"{path}: it is not a JSON object. Name a file that foodsat wrote.")
@@ -43,8 +44,10 @@ def read_json(path: Path) -> dict[str, Any]:
 def read_versioned(path: Path, kind: str, newest_format: int) -> dict[str, Any]:
     """Read a JSON object that says `"kind": kind` and has a format that this version knows."""
     content = read_json(path)
-    if content.get("kind") != kind or type(content.get("format")) is not int:
-        raise FoodsatError(f'{path}: it lacks "kind": "{kind}" and a "format" number. Name a foodsat {kind}.')
+    if str(content.get("kind")).lower() != kind:
+        raise FoodsatError(f'{path}: it lacks "kind": "{kind}". Name a foodsat {kind} file.')
+    if type(content.get("format")) not in (int, float) or not content["format"] >= 1:
+        raise FoodsatError(f'{path}: it lacks a "format" number. Write "format": {newest_format}.')
     if content["format"] > newest_format:
         raise FoodsatError(
             f"{path}: its format {content['format']} is newer than this foodsat's {newest_format}. "
