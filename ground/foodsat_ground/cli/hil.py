@@ -1,0 +1,49 @@
+"""`foodsat hil`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from foodsat_ground.cli.command import PATH, command, out_option
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.settings.hil import HilSettings
+
+RESULTS = {True: "pass", False: "FAIL", None: "-"}
+
+
+def _board(board: Facts) -> str:
+    parts = [board["name"], board["machine"], board["kernel"] and f"kernel {board['kernel']}"]
+    parts += [board["peak_memory_kib"] and f"peak memory {board['peak_memory_kib'] / 1024:.1f} MiB"]
+    parts += [board["temperature_c"] is not None and f"{board['temperature_c']:.0f} °C"]
+    return f"Board: {', '.join(filter(None, parts))}."
+
+
+def describe(facts: Facts) -> Iterator[str]:
+    if "rolled_back_to" in facts:
+        yield f"Rolled back: bundle {facts['rolled_back_to']:.12} is live again."
+        return
+    yield _board(facts["board"])
+    width = max(len(check["name"]) for check in facts["checks"])
+    for check in facts["checks"]:
+        yield f"  {RESULTS[check['passed']]:4}  {check['name']:{width}}  {check['detail']}"
+    if times := facts["times_ms"]:
+        yield f"{'ms a step' + ', emulated' * facts['emulated']:20}" + "".join(
+            f"{name:>10}" for name in times["board"]
+        )
+        for stage, percentiles in times.items():
+            yield f"  {stage.replace('_', ' '):18}" + "".join(f"{ms:10.3f}" for ms in percentiles.values())
+    yield from facts["notes"]
+    if facts["recording"]:
+        yield f"Recorded {facts['recording']}"
+    yield f"{'Passed' if facts['passed'] else 'FAILED'}. Open {facts['report']}"
+
+
+@command(describe, HilSettings)
+@click.argument("bundle", type=PATH, required=False)
+@out_option("The report's folder", "hil-report")
+def main(bundle: Path | None, out: Path, settings: HilSettings) -> Facts:
+    """The board runs `foodsat-onboard serve`. The exit status is 0 for a pass, and 1 for a fail."""
+    from foodsat_ground.pipeline.hil import hil
+
+    return hil(bundle, out, settings)

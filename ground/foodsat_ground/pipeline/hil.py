@@ -1,0 +1,182 @@
+"""Flies a bundle on a board, compares it with the desk, and writes the verdict."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import asdict
+from itertools import chain, islice
+from pathlib import Path
+
+from foodsat_ground.data.folders import check_replaceable, whole_folder
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.pipeline.hil_bench import sit
+from foodsat_ground.pipeline.hil_boards import LOCAL, QEMU, open_board
+from foodsat_ground.pipeline.hil_bundle import OpenBundle, open_bundle
+from foodsat_ground.progress import track
+from foodsat_ground.settings.hil import HilSettings
+from foodsat_ground.simulate.hil import verdict
+from foodsat_ground.simulate.hil.outcome import Outcome
+from foodsat_ground.simulate.hil.recording import Recorder, Recording
+from foodsat_ground.simulate.hil.trial import Trial, recorded_sorties
+from foodsat_shared import FoodsatError
+from foodsat_shared.link.address import EXAMPLES, SerialAddress, parse_address
+from foodsat_shared.tables import Row, write_csv
+
+JUNIT, STEPS, RECORDING = "junit.xml", "steps.csv", "recording.bin"
+# An earlier trial's pictures would contradict this one. Its recording may be what is being replayed.
+PICTURES = ("times.png", "flights.png", "difference.png", "health.png")
+FRAME_SETTINGS = ("imagery", "clouds", "gain", "noise_levels", "pointing_error_px")
+
+
+def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
+    _check(folder, settings)
+    if folder is None:
+        with open_board(settings) as remote:
+            return {"passed": True, "rolled_back_to": remote.roll_back().live}
+    check_replaceable(out)
+    bundle = open_bundle(folder, settings.engine)
+    if bundle.on_litert and settings.link == QEMU:
+        raise FoodsatError(
+            f"{folder}: its model runs on LiteRT, which the ARM foodsat-fly lacks. Use --link local."
+        )
+    with whole_folder(out, outdated=PICTURES.__contains__) as draft:
+        with ExitStack() as files:
+            trial = Trial(bundle.model, bundle.tolerance)
+            if settings.record:
+                file = files.enter_context((draft / RECORDING).open("wb"))
+                trial.recorder = files.enter_context(
+                    closing(Recorder(file, bundle.cargo.id, bundle.tolerance))
+                )
+            if settings.replay:
+                recording = Recording(files.enter_context(settings.replay.open("rb")), str(settings.replay))
+                outcome = _replay(recording, bundle, trial, settings)
+            else:
+                outcome = _fly(bundle, trial, settings)
+        _conclude(outcome, bundle, trial, settings)
+        report = _write(draft, outcome)
+    written = {
+        "report": out / report,
+        "junit": out / JUNIT,
+        "recording": out / RECORDING if settings.record else None,
+    }
+    return {"bundle": bundle.cargo.id, "link": settings.link, **_facts(outcome), **written}
+
+
+def _check(folder: Path | None, settings: HilSettings) -> None:
+    if not (settings.link or (settings.replay and folder)):
+        raise FoodsatError(
+            f"--link: it is required. Give {EXAMPLES}, or with no board `{LOCAL}` or `{QEMU}`."
+        )
+    if folder is None and not settings.roll_back:
+        raise FoodsatError("BUNDLE: it is missing. Name the bundle to fly, or give --roll-back.")
+    given = settings.model_fields_set
+    clashes = {
+        "--replay": (settings.replay, (*FRAME_SETTINGS, "board_frames", "runs", "name")),
+        "--board-frames": (settings.board_frames, FRAME_SETTINGS),
+        f"--link {settings.link}": (
+            settings.link in (LOCAL, QEMU),
+            ("key_file", "board_frames", "roll_back"),
+        ),
+        f"any link but {QEMU}": (settings.link != QEMU, ("cpu", "fly")),
+    }
+    for cause, (holds, names) in clashes.items():
+        for name in given.intersection(names) if holds else ():
+            raise FoodsatError(f"--{name.replace('_', '-')}: it has no meaning with {cause}. Leave it out.")
+
+
+def _fly(bundle: OpenBundle, trial: Trial, settings: HilSettings) -> Outcome:
+    # Imported late: a replay needs no imagery library.
+    from foodsat_ground.pipeline.hil_sorties import Sorties
+
+    link = settings.link or ""
+    sorties = Sorties(
+        bundle, settings, link not in (LOCAL, QEMU) and isinstance(parse_address(link), SerialAddress)
+    )
+    # The first is made now, so that bad imagery or clouds are refused before the board is changed.
+    rest = iter(sorties)
+    flights = chain(list(islice(rest, 1)), rest)
+    with open_board(settings) as remote:
+        outcome = sit(remote, bundle, track(flights, "Flying", len(sorties)), trial, settings)
+    outcome.setup |= {
+        "Frames": sorties.frames,
+        "Clouds": " ".join(sorties.clouds),
+        "Seed": str(settings.seed),
+    }
+    return outcome
+
+
+def _replay(recording: Recording, bundle: OpenBundle, trial: Trial, settings: HilSettings) -> Outcome:
+    if recording.bundle_id != bundle.cargo.id:
+        raise FoodsatError(
+            f"{recording.source}: it was recorded with other files than those of {bundle.folder}. "
+            "Give the same bundle and --engine."
+        )
+    if settings.link:
+        flights = sum(1 for _ in recorded_sorties(recording, bundle.policies))
+        sorties = track(recorded_sorties(recording, bundle.policies), "Flying", flights)
+        with open_board(settings) as remote:
+            outcome = sit(remote, bundle, sorties, trial, settings)
+    else:
+        trial.judge_recording(recording, bundle.policies)
+        outcome = Outcome(trial.book, settings.deadline_ms)
+        outcome.notes.append("No board flew now: the answers and times are the recording's.")
+    outcome.setup["Frames"] = f"those of {Path(recording.source).name}"
+    return outcome
+
+
+def _conclude(outcome: Outcome, bundle: OpenBundle, trial: Trial, settings: HilSettings) -> None:
+    book, board = outcome.book, outcome.board
+    outcome.checks[1:1] = [
+        verdict.scores_check(book, trial.tolerance),
+        verdict.decisions_check(book),
+        verdict.deadline_check(book, settings.deadline_ms, settings.deadline_percentile, board.emulated),
+    ]
+    if board.emulated:
+        outcome.notes.append("All times are emulated, and say nothing of a real board's speed.")
+    if throttling := verdict.throttling_words(board.throttled or 0):
+        outcome.notes.append(f"The board reports {', '.join(throttling)}. Check its supply and cooling.")
+    link = f"{QEMU}, as a {settings.cpu}" if settings.link == QEMU else settings.link or ""
+    outcome.setup = {
+        "Bundle": f"{bundle.folder.resolve().name} ({bundle.cargo.id:.12})",
+        "Link": link,
+    } | outcome.setup
+
+
+def _write(draft: Path, outcome: Outcome) -> str:
+    from foodsat_ground.report.hil import hil_page
+    from foodsat_ground.report.hil_junit import junit_xml
+    from foodsat_ground.report.page import REPORT
+
+    hil_page(outcome).save(draft)
+    (draft / JUNIT).write_bytes(junit_xml(outcome))
+    times = [f"{name}_ms" for name in outcome.book.times_ms()]
+    write_csv(draft / STEPS, ("policy", "run", "step", "row", "col", "capture", *times), _step_rows(outcome))
+    return REPORT
+
+
+def _step_rows(outcome: Outcome) -> Iterator[Row]:
+    book, times = outcome.book, outcome.book.times_ms()
+    for flown in book.flights:
+        for number, (row, col, capture, *_) in enumerate(book.steps_of(flown).tolist()):
+            decision = {"step": number + 1, "row": int(row), "col": int(col), "capture": int(capture)}
+            taken = {
+                f"{name}_ms": round(float(ms[flown.first_step + number]), 4) for name, ms in times.items()
+            }
+            yield {"policy": flown.name, "run": flown.run} | decision | taken
+
+
+def _facts(outcome: Outcome) -> Facts:
+    book, first = outcome.book, outcome.book.first_difference
+    times = book.times_ms() if book.step_count else {}
+    return {
+        "passed": outcome.passed,
+        "checks": [check._asdict() for check in outcome.checks],
+        "first_difference": f"{first[0].title}, {first[1]}" if first else None,
+        "flights": len(book.flights),
+        "steps": book.step_count,
+        "emulated": outcome.board.emulated,
+        "times_ms": {name: verdict.percentiles(ms) for name, ms in times.items()},
+        "board": outcome.board.model_dump() | {"peak_memory_kib": outcome.peak_memory_kib},
+        "upload": asdict(outcome.uploaded) if outcome.uploaded else None,
+        "traffic": vars(outcome.traffic) if outcome.traffic else None,
+        "notes": outcome.notes,
+    }

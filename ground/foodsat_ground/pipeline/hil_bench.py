@@ -1,0 +1,85 @@
+"""One sitting with a board: upload, fly, and perhaps roll back."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from foodsat_ground.pipeline.hil_bundle import OpenBundle
+from foodsat_ground.settings.hil import HilSettings
+from foodsat_ground.simulate.hil import board_faults
+from foodsat_ground.simulate.hil.board_faults import BoardFaults
+from foodsat_ground.simulate.hil.link import BoardFault
+from foodsat_ground.simulate.hil.outcome import Outcome
+from foodsat_ground.simulate.hil.remote import Remote, Status
+from foodsat_ground.simulate.hil.sortie import Sortie
+from foodsat_ground.simulate.hil.trial import Trial
+from foodsat_ground.simulate.hil.upload import Uploaded, upload
+from foodsat_ground.simulate.hil.verdict import Check
+from foodsat_shared import FoodsatError
+
+
+def sit(
+    remote: Remote, bundle: OpenBundle, sorties: Iterable[Sortie], trial: Trial, settings: HilSettings
+) -> Outcome:
+    outcome = Outcome(trial.book, settings.deadline_ms, traffic=remote.link.line.traffic)
+    status = remote.status()
+    has_model_bin = bundle.model is not None and not bundle.on_litert
+    faults = BoardFaults(remote, _wanted_faults(status, settings), has_model_bin, settings.seed)
+    with _checking("upload", outcome):
+        outcome.uploaded = _upload(remote, bundle, faults)
+        outcome.checks.append(Check("upload", True, str(outcome.uploaded)))
+    if outcome.uploaded is None:
+        trial.note_status(status)
+        return outcome
+    with _checking("flight", outcome):
+        trial.fly(remote, sorties, faults.before_step)
+    outcome.checks += faults.checks()
+    if settings.roll_back:
+        with _checking("roll back", outcome):
+            outcome.checks.append(
+                Check("roll back", True, f"Bundle {remote.roll_back().live:.12} is live again.")
+            )
+    if unasked := max(len(remote.boots) - 1 - faults.restarts, 0):
+        outcome.notes.append(f"The board restarted {unasked} time(s) unasked. Read the server's log.")
+    elif len(remote.breaks) > faults.restarts:
+        outcome.notes.append(
+            f"The link broke {len(remote.breaks)} time(s). The last cause: {remote.breaks[-1]}."
+        )
+    return outcome
+
+
+@contextmanager
+def _checking(name: str, outcome: Outcome) -> Iterator[None]:
+    """A board that fails is a verdict, and no fault in the user's input."""
+    try:
+        yield
+    except BoardFault as fault:
+        outcome.checks.append(Check(name, False, str(fault)))
+
+
+def _wanted_faults(status: Status, settings: HilSettings) -> list[str]:
+    asked = {
+        board_faults.FLIPPED_BIT: settings.flip_bit,
+        board_faults.UPLOAD_RESTART: settings.restart_in_upload,
+        board_faults.PASS_RESTART: settings.restart_in_pass,
+    }
+    wanted = [fault for fault, is_asked in asked.items() if is_asked]
+    if wanted and not status.allows_faults:
+        raise FoodsatError(f"{settings.link}: the board takes no {wanted[0]}. Start it with --allow-faults.")
+    if settings.board_frames and not status.has_frames:
+        raise FoodsatError(f"{settings.link}: the board has no frames. Start it with --frames or --camera.")
+    return wanted
+
+
+def _upload(remote: Remote, bundle: OpenBundle, faults: BoardFaults) -> Uploaded:
+    from rich import progress
+    from rich.console import Console
+
+    columns = progress.DownloadColumn(), progress.TransferSpeedColumn(), progress.TimeElapsedColumn()
+    with progress.Progress("Uploading", progress.BarColumn(), *columns, console=Console(stderr=True)) as bar:
+        task = bar.add_task("", visible=False)
+
+        def show(held_bytes: int, needed_bytes: int) -> None:
+            bar.update(task, completed=held_bytes, total=needed_bytes, visible=True)
+            faults.during_upload(held_bytes, needed_bytes)
+
+        return upload(remote, bundle.cargo, show)

@@ -1,0 +1,95 @@
+"""The report of a trial on a board."""
+
+from foodsat_ground.report import hil_figures
+from foodsat_ground.report.page import Page
+from foodsat_ground.simulate.hil.outcome import Outcome
+from foodsat_ground.simulate.hil.verdict import PERCENTILES, percentiles, throttling_words
+
+NOT_REPORTED = "not reported"
+TIME_NAMES = {
+    "frame": "take the frame",
+    "infer": "tile and infer",
+    "reduce": "reduce to cells",
+    "decide": "observe and decide",
+    "board": "all on the board",
+    "link": "link",
+    "round_trip": "round trip",
+}
+
+
+def hil_page(outcome: Outcome) -> Page:
+    book, failed = outcome.book, [check.name for check in outcome.checks if check.passed is False]
+    passed = "The board decided as the desk did." if book.step_count else "Nothing was flown."
+    page = Page(
+        f"Hardware in the loop: {'failed' if failed else 'passed'}",
+        f"These checks failed: {', '.join(failed)}." if failed else passed,
+    )
+    headlines = {
+        f"steps, in {len(book.flights):,} flight(s)": f"{book.step_count:,}",
+        "flights that differ": f"{sum(bool(flown.faults) for flown in book.flights):,}",
+    }
+    if book.step_count:
+        name = "a step on the board, 99th percentile" + ", emulated" * outcome.board.emulated
+        headlines[name] = f"{percentiles(book.board_ms())['p99']:.3g} ms"
+    page.headlines(headlines | {"kernel": outcome.board.kernel or "none"})
+    for note in outcome.notes:
+        page.note(note)
+    page.include("hil_checks.html", checks=outcome.checks)
+    if book.first_difference:
+        _difference(page, outcome)
+    if book.step_count:
+        _times(page, outcome)
+    if any(example.flown.steps for example in book.examples.values()):
+        page.heading("Flights")
+        hil_figures.draw_flights(page, book)
+    _board(page, outcome)
+    _link(page, outcome)
+    return page
+
+
+def _difference(page: Page, outcome: Outcome) -> None:
+    assert outcome.book.first_difference
+    flown, difference = outcome.book.first_difference
+    page.heading("The first difference")
+    what = {"Flight": flown.title, "Step": difference.step, "What": difference.kind + difference.where}
+    page.details(what | {"Desk": difference.desk, "Board": difference.board})
+    hil_figures.draw_difference(page, difference)
+
+
+def _times(page: Page, outcome: Outcome) -> None:
+    page.heading("Emulated times" if outcome.board.emulated else "Times")
+    rows = [
+        (TIME_NAMES[name], *(f"{ms:,.3f}" for ms in percentiles(times_ms).values()))
+        for name, times_ms in outcome.book.times_ms().items()
+    ]
+    caption = "The deadline applies to all on the board. The link is the round trip less that."
+    page.table(("ms a step", *PERCENTILES), rows, caption, ours=TIME_NAMES["board"])
+    hil_figures.draw_times(page, outcome)
+
+
+def _board(page: Page, outcome: Outcome) -> None:
+    board, peak_kib, hottest_c = outcome.board, outcome.peak_memory_kib, outcome.hottest_c
+    throttling = ", ".join(throttling_words(board.throttled or 0)) or "none"
+    page.heading("The board")
+    page.details(
+        {
+            "Name": board.name or NOT_REPORTED,
+            "Machine": (board.machine or NOT_REPORTED) + ", running an emulator" * board.emulated,
+            "Software": board.software or NOT_REPORTED,
+            "The server's peak memory": f"{peak_kib / 1024:.1f} MiB" if peak_kib else NOT_REPORTED,
+            "Highest temperature": NOT_REPORTED if hottest_c is None else f"{hottest_c:.1f} °C",
+            "Throttling": NOT_REPORTED if board.throttled is None else throttling,
+        }
+    )
+    hil_figures.draw_health(page, outcome.book)
+
+
+def _link(page: Page, outcome: Outcome) -> None:
+    page.heading("Set-up and traffic")
+    details = {name: value for name, value in outcome.setup.items() if value}
+    if traffic := outcome.traffic:
+        details["Sent"] = f"{traffic.bytes_up:,} bytes in {traffic.packets_up:,} packets"
+        details["Received"] = f"{traffic.bytes_down:,} bytes"
+        details["Packets sent again"] = f"{traffic.sent_again:,}"
+        details["Garbled replies"] = f"{traffic.garbled:,}"
+    page.details(details)
