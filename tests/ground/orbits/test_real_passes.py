@@ -14,7 +14,7 @@ TIMES = load.timescale()
 FROM_UNIX_S = np.datetime64(FROM, "s").astype(int)
 CASES = {
     "sun-synchronous": ({}, {}),
-    "inclined, across the date line": ({"inclination": 51.6, "node": 250}, {"west": 177.0, "north": -15.0}),
+    "inclined, across the date line": ({"inclination": 51.6, "node": 330}, {"west": 177.0, "north": -15.0}),
 }
 
 

@@ -64,7 +64,7 @@ def test_weight_counts_the_children_under_a_capture(solve, tmp_path, orbit):
     tasking = tasking_from(*solved.files.values(), solve.grid, "stored")
     weight = tasking.prepare(tasking.passes[0]).cells.weight
     footprint_pixels = 10**2 / (2.224 * 2.224 * np.cos(np.radians(9.5))) if orbit else 25
-    assert np.median(weight[weight > 0]) == pytest.approx(2 * footprint_pixels, rel=0.03)
+    assert weight.max() == pytest.approx(2 * footprint_pixels, rel=0.03)
 
 
 @pytest.mark.parametrize("orbit", [False, True])

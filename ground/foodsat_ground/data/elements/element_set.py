@@ -6,6 +6,12 @@ from sgp4.api import Satrec
 
 UNIX_EPOCH_JD = 2440587.5
 DAY_S = 86400
+MAX_NAME_LETTERS = 80
+
+
+def plain_name(text: str) -> str:
+    """Names are printed, so none keeps a code that a terminal would obey."""
+    return "".join(filter(str.isprintable, text[:MAX_NAME_LETTERS]))
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 from sgp4 import omm
 from sgp4.api import Satrec
 
-from foodsat_ground.data.elements.element_set import ElementSet
+from foodsat_ground.data.elements.element_set import ElementSet, plain_name
 from foodsat_shared import FoodsatError
 
 Record = Mapping[str, Any]
@@ -32,7 +32,7 @@ CONVENTIONS = {
     "REF_FRAME": ("TEME",),
     "TIME_SYSTEM": ("UTC",),
     "CENTER_NAME": ("EARTH",),
-    "EPHEMERIS_TYPE": ("0", "2"),
+    "EPHEMERIS_TYPE": ("0", "0.0", "2", "2.0"),
 }
 # sgp4 asks for these, though they play no part in where a satellite is.
 UNUSED = {"CLASSIFICATION_TYPE": "U", "OBJECT_ID": ""} | dict.fromkeys(
@@ -112,7 +112,7 @@ def _element_set(record: Record, where: str) -> ElementSet:
     model = Satrec()
     omm.initialize(model, UNUSED | numbers | {"EPOCH": _epoch(texts.get("EPOCH", ""), where)})
     number = texts.get("NORAD_CAT_ID", "").lstrip("0")
-    return ElementSet(texts.get("OBJECT_NAME") or number or "satellite", number, model)
+    return ElementSet(plain_name(texts.get("OBJECT_NAME", "")) or number or "satellite", number, model)
 
 
 def _number(text: str, key: str, where: str) -> float:

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 from sgp4.api import Satrec
 from sgp4.io import compute_checksum
 
-from foodsat_ground.data.elements.element_set import ElementSet
+from foodsat_ground.data.elements.element_set import ElementSet, plain_name
 from foodsat_shared import FoodsatError
 
 # Pasting turns hyphens into dashes, and brings marks that have no width, and spaces that are not UTF-8.
-PASTED = str.maketrans(dict.fromkeys("‐‑‒–—−", "-") | {"\ufffd": " "} | dict.fromkeys("\u200b\u200e\u200f\u2060\ufeff"))
+PASTED = str.maketrans(
+    dict.fromkeys("‐‑‒–—−", "-") | {"\ufffd": " "} | dict.fromkeys("\u200b\u200e\u200f\u2060\ufeff")
+)
 ELEMENT_LINE = re.compile(r"[12] [A-Z]?\d{1,5}[A-Z]? .{20}")
 
 # Web pages collapse runs of spaces, so the fields are found by their form and put back in their columns.
@@ -43,7 +45,7 @@ def parse_tle(text: str, source: str) -> Iterator[ElementSet]:
             missing = "second" if first else "first"
             raise FoodsatError(f"{where}: the {missing} line of a TLE is missing here. {COPY_AGAIN}")
         if kind == "name":
-            name = line.removeprefix("0 ")
+            name = plain_name(line.removeprefix("0 "))
         elif kind == "1":
             first = _in_columns(line.upper(), where)
         else:
