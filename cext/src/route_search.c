@@ -36,6 +36,7 @@ typedef struct {
     spot *spots;
     tip *tips, *next_tips;
     uint32_t next_count;
+    uint32_t mean_cloud;
     way best;
 } search;
 
@@ -99,12 +100,21 @@ static void fill_square(const search *s, uint32_t reach)
     }
 }
 
+/* All steps out are priced under this one level. The ways beyond soon meet the same clouds, but a chain
+ * with a long memory would promise clear sky for good past any clear cell, and the flight would chase that. */
+static uint32_t mean_cloud(const spot *spots, uint32_t count)
+{
+    uint32_t sum = 0;
+    for (uint32_t at = 0; at < count; at++) sum += spots[at].cloud;
+    return (sum + count / 2) / count;
+}
+
 static void step_out(search *s, tip from, uint32_t move, uint32_t moves_left)
 {
     const fs_route *route = s->route;
     const uint32_t cell = fs_route_beside(route, s->square.row + from.row, s->square.col + from.col, move);
     if (moves_if_unvisited(s, cell) > moves_left) return;
-    const uint64_t cloud = s->spots[from.row * s->square.cols + from.col].cloud;
+    const uint64_t cloud = s->mean_cloud;
     const uint64_t mixed = fs_route_entry(route, route->values, 2 * (size_t)cell) * (FS_LEVEL_ONE - cloud) +
                            fs_route_entry(route, route->values, 2 * (size_t)cell + 1) * cloud;
     const way total = from.so_far + (mixed * route->value_unit / FS_LEVEL_ONE << MOVE_BITS);
@@ -156,6 +166,7 @@ uint32_t fs_route_search(const fs_route *route, const fs_flight *flight, uint32_
     s.tips = (tip *)(void *)(s.spots + cells);
     s.next_tips = s.tips + cells;
     fill_square(&s, reach);
+    s.mean_cloud = mean_cloud(s.spots, cells);
 
     uint32_t moves_left = route->horizon - flight->steps - 1;
     for (uint32_t move = 0; move < FS_MOVES; move++) {

@@ -101,6 +101,14 @@ def test_flight_in_line_with_the_goal_goes_round_a_small_cloud_if_it_has_the_sla
     assert {row for row, _ in tight} == {5}
 
 
+@pytest.mark.parametrize("chain", [(0.5, 0.5), STICKY, (0.002, 0.995), (0, 1)])
+def test_flight_does_not_dither_before_a_wall_of_cloud(chain):
+    need, cloudy = np.full((41, 90), 0.9), np.zeros((41, 90), bool)
+    need[0, 0], need[20, 89] = 0, 1
+    cloudy[:, 10:30] = True
+    assert len(fly(policy_for(route_mission(need, (20, 0)), 4, chain), cloudy)) - 1 == 89
+
+
 def test_look_ahead_0_follows_the_table_on_cell_and_cloud_bit():
     rng = np.random.default_rng(0)
     mission = route_mission(rng.random((20, 20)), (19, 19), (0, 0), 399)
