@@ -18,7 +18,7 @@ class ModelSource(NamedTuple):
 
     @property
     def is_tflite(self) -> bool:
-        return self.content[4:8] == b"TFL3"
+        return self.description is not None or self.content[4:8] == b"TFL3"
 
 
 def _in_bundle(bundle: Path, engine: str) -> ModelSource:

@@ -35,7 +35,11 @@ def started(command, kernel=""):
 @cache
 def cases():
     made = []
-    tflites = [*map(networks.flight_tflite, (0.5, 1, 2)), *map(networks.random_tflite, range(40))]
+    tflites = [
+        *map(networks.flight_tflite, (0.5, 1, 2)),
+        networks.padded_tflite(),
+        *map(networks.random_tflite, range(40)),
+    ]
     for seed, tflite in enumerate([*tflites, *networks.extreme_tflites()]):
         packed = pack(tflite, ModelSpec())
         model = Model(packed)

@@ -75,30 +75,33 @@ INLINE void convolve_channels(const batch *job, uint32_t channel, const int tile
     const uint32_t channels = layer->groups * FS_GROUP;
     const rounding to_int8 = rounding_of(layer);
     uint8_t *pixel = job->room.after;
+    sums best[VECTORS][TILES];
+    EACH_VECTOR(v) EACH_TILE(t) best[v][t] = (sums){0};
 
     for (uint32_t top = 0; top < down.out * down.pool; top += down.pool)
         for (uint32_t left = 0; left < across.out * across.pool; left += across.pool) {
             /* Requantising keeps the order, so pooling comes first and leaves less to requantise. */
-            sums best[VECTORS][TILES], total[VECTORS][TILES];
-            EACH_VECTOR(v) EACH_TILE(t) best[v][t] = (sums){0} + 0x80000000u;
+            sums total[VECTORS][TILES];
             const fs_span *const last_row = rows + fs_min(top + down.pool, down.convolved) - 1;
             const fs_span *const last_col = cols + fs_min(left + across.pool, across.convolved) - 1;
             const fs_span *row = rows + top, *col = cols + left;
-            while (true) {
+            for (bool opens = true;; opens = false) {
                 EACH_VECTOR(v) {
                     const sums first = load_sums(starts + row->window + col->window + 4 * v * LANES);
                     EACH_TILE(t) total[v][t] = ARRANGED(first, SLOT(t));
                 }
                 add_taps(total, before + row->input + col->input, kernel + row->kernel + col->kernel, row->count,
                          col->count, apart, tiles, vectors);
-                EACH_VECTOR(v) EACH_TILE(t) best[v][t] = max_sums(best[v][t], total[v][t]);
-                if (col++ != last_col) continue;
-                if (row++ == last_row) break;
-                col = cols + left;
+                if (!opens) EACH_VECTOR(v) EACH_TILE(t) total[v][t] = max_sums(best[v][t], total[v][t]);
+                if (col++ == last_col) {
+                    if (row++ == last_row) break;
+                    col = cols + left;
+                }
+                EACH_VECTOR(v) EACH_TILE(t) best[v][t] = total[v][t];
             }
             EACH_VECTOR(v) EACH_TILE(t) if (t % FS_QUAD == 0) {
                 sums quad[FS_QUAD];
-                UNROLLED for (int i = 0; i < FS_QUAD; i++) quad[i] = tiles == 1 ? ARRANGED(best[v][0], i) : best[v][t + i];
+                UNROLLED for (int i = 0; i < FS_QUAD; i++) quad[i] = tiles == 1 ? ARRANGED(total[v][0], i) : total[v][t + i];
                 store_quad(pixel + t / FS_QUAD * apart.quad, channel + v * LANES, channels, quad,
                            load_sums(scales + 4 * v * LANES), &to_int8);
             }

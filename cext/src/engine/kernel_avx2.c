@@ -87,15 +87,12 @@ INLINE void store_pixels(uint8_t *unit, const uint8_t *words)
 }
 
 #define CUT_FOUR_RGB cut_four_rgb
-INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size_t at)
+INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size_t at, char skip)
 {
-    const __m128i spread = _mm_setr_epi8(0, 1, 2, 2, 3, 4, 5, 5, 10, 11, 12, 12, 13, 14, 15, 15);
+    const __m128i spread = _mm_add_epi8(RGB_AS_GROUPS, _mm_set1_epi8(skip));
     __m128i pixels[FS_QUAD];
-    UNROLLED for (int t = 0; t < FS_QUAD; t++) {
-        __m128i head = _mm_loadl_epi64((const void *)(tile[t] + at));
-        __m128i tail = _mm_loadl_epi64((const void *)(tile[t] + at + 4));
-        pixels[t] = _mm_shuffle_epi8(_mm_unpacklo_epi64(head, tail), spread);
-    }
+    UNROLLED for (int t = 0; t < FS_QUAD; t++)
+        pixels[t] = _mm_shuffle_epi8(_mm_loadu_si128((const void *)(tile[t] + at)), spread);
     __m128i low01 = _mm_unpacklo_epi32(pixels[0], pixels[1]), high01 = _mm_unpackhi_epi32(pixels[0], pixels[1]);
     __m128i low23 = _mm_unpacklo_epi32(pixels[2], pixels[3]), high23 = _mm_unpackhi_epi32(pixels[2], pixels[3]);
     store_unit(unit, _mm_unpacklo_epi64(low01, low23));

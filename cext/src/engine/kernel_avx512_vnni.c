@@ -68,21 +68,23 @@ INLINE void store_quad(uint8_t *pixel, uint32_t channel, uint32_t channels, cons
     /* Back from the arranged order to tile by tile. */
     const __m128i order = _mm_setr_epi8(0, 4, 2, 6, 1, 5, 3, 7, 8, 12, 10, 14, 9, 13, 11, 15);
     units = _mm512_shuffle_epi8(units, _mm512_broadcast_i32x4(order));
-    __mmask16 lanes = (__mmask16)((1u << fs_min(channels - channel, LANES)) - 1);
-    _mm512_mask_storeu_epi32(pixel + channel / FS_GROUP * UNIT_BYTES, lanes, units);
+    uint8_t *first = pixel + channel / FS_GROUP * UNIT_BYTES;
+    if (channels - channel >= LANES)
+        _mm512_storeu_si512(first, units);
+    else
+        _mm512_mask_storeu_epi32(first, (__mmask16)((1u << (channels - channel)) - 1), units);
 }
 
 INLINE void store_pixels(uint8_t *unit, const uint8_t *words) { memcpy(unit, words, UNIT_BYTES); }
 
 #define CUT_FOUR_RGB cut_four_rgb
-INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size_t at)
+INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size_t at, char skip)
 {
-    enum { TWELVE_BYTES = 7 };
-    __m512i pixels = _mm512_castsi128_si512(_mm_maskz_loadu_epi32(TWELVE_BYTES, tile[0] + at));
-    pixels = _mm512_inserti32x4(pixels, _mm_maskz_loadu_epi32(TWELVE_BYTES, tile[1] + at), 1);
-    pixels = _mm512_inserti32x4(pixels, _mm_maskz_loadu_epi32(TWELVE_BYTES, tile[2] + at), 2);
-    pixels = _mm512_inserti32x4(pixels, _mm_maskz_loadu_epi32(TWELVE_BYTES, tile[3] + at), 3);
-    const __m128i spread = _mm_setr_epi8(0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11);
+    __m512i pixels = _mm512_castsi128_si512(_mm_loadu_si128((const void *)(tile[0] + at)));
+    pixels = _mm512_inserti32x4(pixels, _mm_loadu_si128((const void *)(tile[1] + at)), 1);
+    pixels = _mm512_inserti32x4(pixels, _mm_loadu_si128((const void *)(tile[2] + at)), 2);
+    pixels = _mm512_inserti32x4(pixels, _mm_loadu_si128((const void *)(tile[3] + at)), 3);
+    const __m128i spread = _mm_add_epi8(RGB_AS_GROUPS, _mm_set1_epi8(skip));
     const __m512i transpose = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     pixels = _mm512_shuffle_epi8(pixels, _mm512_broadcast_i32x4(spread));
     _mm512_storeu_si512(unit, _mm512_permutexvar_epi32(transpose, pixels));

@@ -2,15 +2,23 @@
 #include "convolve.h"
 
 /* Lays the tiles at four corners out as a quad. */
-NOT_INLINE void cut_quad(uint8_t *unit, const uint8_t *const corners[FS_QUAD], size_t row_stride_bytes, size_t tile_px,
-                         size_t bands)
+NOT_INLINE void cut_quad(uint8_t *unit, const uint8_t *const corners[FS_QUAD], size_t row_stride_bytes,
+                         size_t tile_px, size_t bands)
 {
     const uint8_t *const tile[FS_QUAD] = {corners[0], corners[1], corners[2], corners[3]};
+    const size_t row_bytes = tile_px * bands;
     for (size_t row = 0; row < tile_px; row++) {
-        const size_t start = row * row_stride_bytes, end = start + tile_px * bands;
-        size_t pixel = start;
+        const size_t end = row * row_stride_bytes + row_bytes;
+        size_t pixel = end - row_bytes;
+        /* The frame is read in bursts, which the CPU's own prefetcher cannot foresee. */
+        UNROLLED for (int t = 0; t < FS_QUAD; t++) PREFETCH((uintptr_t)tile[t] + pixel + TILES * row_bytes);
 #ifdef CUT_FOUR_RGB
-        for (; bands == 3 && pixel + 12 <= end; pixel += 12, unit += 4 * UNIT_BYTES) CUT_FOUR_RGB(unit, tile, pixel);
+        if (bands == 3 && row_bytes >= 16) {
+            /* Four pixels are 12 bytes, and a load of 16 must stay in the tile's row. */
+            CUT_FOUR_RGB(unit, tile, pixel, 0);
+            for (pixel += 12, unit += 4 * UNIT_BYTES; pixel + 12 <= end; pixel += 12, unit += 4 * UNIT_BYTES)
+                CUT_FOUR_RGB(unit, tile, pixel - 4, 4);
+        }
 #endif
         for (; pixel < end; pixel += bands)
             for (size_t at = pixel; at < pixel + bands; at += FS_GROUP, unit += UNIT_BYTES) {
@@ -19,59 +27,76 @@ NOT_INLINE void cut_quad(uint8_t *unit, const uint8_t *const corners[FS_QUAD], s
                 if (at + FS_GROUP <= end)
                     UNROLLED for (int t = 0; t < FS_QUAD; t++) memcpy(words[t], tile[t] + at, FS_GROUP);
                 else
-                    for (int t = 0; t < FS_QUAD; t++)
-                        for (size_t i = 0; i < FS_GROUP; i++) words[t][i] = tile[t][at + i < end ? at + i : at];
+                    for (size_t i = 0; i < FS_GROUP; i++)
+                        for (int t = 0; t < FS_QUAD; t++) words[t][i] = tile[t][at + i < end ? at + i : at];
                 store_pixels(unit, (const uint8_t *)words);
             }
     }
 }
 
-INLINE int8_t *write_scores(const batch *job, int tiles, int8_t *scores)
+/* Writes the first `count` tiles of the quad at `unit`. */
+INLINE void write_quad(int8_t *scores, const uint8_t *unit, const fs_layer *last, size_t outputs, int count)
 {
-    const size_t pixels = job->layer.rows.out * job->layer.cols.out, channels = job->layer.channels;
-    const size_t pixel_bytes = job->layer.groups * UNIT_BYTES;
-    for (int t = 0; t < tiles; t++) {
-        const uint8_t *units = job->room.before + t / FS_QUAD * job->quad_bytes;
-        for (size_t pixel = 0; pixel < pixels; pixel++, units += pixel_bytes)
-            for (size_t channel = 0; channel < channels; channel++) {
-                uint8_t stored = stored_byte(units + channel / FS_GROUP * UNIT_BYTES, t % FS_QUAD, channel % FS_GROUP);
-                *scores++ = (int8_t)((stored ^ (128 - STORED_OFFSET)) - 128);
+    const size_t channels = last->channels;
+    for (size_t pixel = 0; pixel < outputs; pixel += channels)
+        for (size_t first = 0; first < channels; first += FS_GROUP, unit += UNIT_BYTES)
+            for (int t = 0; t < count; t++) {
+                int8_t group[FS_GROUP], *to = scores + t * outputs + pixel + first;
+                UNROLLED for (size_t i = 0; i < FS_GROUP; i++)
+                    group[i] = (int8_t)(stored_byte(unit, t, i) ^ STORED_OFFSET);
+                if (first + FS_GROUP <= channels)
+                    memcpy(to, group, FS_GROUP);
+                else
+                    for (size_t i = 0; first + i < channels; i++) to[i] = group[i];
             }
+}
+
+/* The tiles of a frame, row by row. */
+typedef struct {
+    const uint8_t *pixels;
+    size_t tile_bytes, tile_row_bytes, cols, row, col;
+} tile_walk;
+
+INLINE const uint8_t *next_corner(tile_walk *walk)
+{
+    const uint8_t *corner = walk->pixels + walk->row * walk->tile_row_bytes + walk->col * walk->tile_bytes;
+    if (++walk->col == walk->cols) {
+        walk->col = 0;
+        walk->row++;
     }
-    return scores;
+    return corner;
 }
 
 TARGET void SCORE_FRAME(const fs_model *model, const fs_frame *frame, int8_t *scores, fs_room room)
 {
-    const size_t tile_px = model->tile_px, cols = frame->width_px / tile_px;
+    const size_t tile_px = model->tile_px, outputs = model->outputs.count;
+    const size_t quad_bytes = model->quad_units * UNIT_BYTES, stride = frame->row_stride_bytes;
     const uint32_t layers = fs_u16(model->bytes + FS_LAYER_COUNT_AT);
     const fs_layer tile = fs_layer_input(model);
-    const size_t all = frame->height_px / tile_px * cols;
-    size_t row = 0, col = 0;
-    for (size_t left = all; left > 0;) {
-        const int shape = left >= TILES && model->batch_quads >= QUADS ? TILES : left >= FS_QUAD - 1 ? FS_QUAD : 1;
-        const int tiles = left < (size_t)shape ? (int)left : shape;
-        batch job = {model->bytes, tile, room, model->quad_units * UNIT_BYTES};
+    tile_walk walk = {frame->pixels, tile_px * model->bands, tile_px * stride, frame->width_px / tile_px, 0, 0};
+    const size_t all = frame->height_px / tile_px * walk.cols;
 
-        for (int first = 0; first < tiles; first += FS_QUAD) {
+    for (size_t done = 0; done < all;) {
+        /* A batch with room to spare is quicker than several smaller ones. */
+        const size_t left = all - done;
+        const int shape = left == 1 ? 1 : left > TILES - FS_QUAD && model->batch_quads >= QUADS ? TILES : FS_QUAD;
+        const int tiles = left < (size_t)shape ? (int)left : shape;
+
+        for (int first = 0; first < shape; first += FS_QUAD) {
             const uint8_t *corners[FS_QUAD];
-            for (int t = 0; t < FS_QUAD; t++) {
-                if (first + t >= tiles) {
-                    corners[t] = corners[0];
-                    continue;
-                }
-                corners[t] = frame->pixels + tile_px * (row * frame->row_stride_bytes + col * model->bands);
-                if (++col == cols) col = 0, row++;
-            }
-            cut_quad(room.before + first / FS_QUAD * job.quad_bytes, corners, frame->row_stride_bytes, tile_px, model->bands);
+            for (int t = 0; t < FS_QUAD; t++) corners[t] = first + t < tiles ? next_corner(&walk) : frame->pixels;
+            cut_quad(room.before + first / FS_QUAD * quad_bytes, corners, stride, tile_px, model->bands);
         }
+        batch job = {model->bytes, tile, room, quad_bytes};
         for (uint32_t i = 0; i < layers; i++) {
             fs_layer_next(&job.layer, model->bytes);
-            if (left == all) lay_spans(&job.layer, job.room.spans);
+            if (done == 0) lay_spans(&job.layer, job.room.spans);
             convolve(&job, shape);
             job.room = (fs_room){job.room.after, job.room.before, job.room.spans + 2 * tile_px};
         }
-        scores = write_scores(&job, tiles, scores);
-        left -= (size_t)tiles;
+        for (int first = 0; first < tiles; first += FS_QUAD)
+            write_quad(scores + (done + first) * outputs, job.room.before + first / FS_QUAD * quad_bytes, &job.layer,
+                       outputs, tiles - first < FS_QUAD ? tiles - first : FS_QUAD);
+        done += (size_t)tiles;
     }
 }

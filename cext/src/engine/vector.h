@@ -23,7 +23,9 @@
  *
  * And where it gains by them:
  * ARRANGED(sums, slot)            the lanes that a slot's sums hold, if they are not one for each channel
- * CUT_FOUR_RGB(unit, tiles, at)   makes four units of the 12 bytes at `at` in each tile
+ * CUT_FOUR_RGB(unit, tiles, at, skip)
+ *                                 loads 16 bytes at `at` in each tile, and makes four units of
+ *                                 the 12 that follow the first `skip`
  */
 #ifndef FS_VECTOR_H
 #define FS_VECTOR_H
@@ -42,12 +44,15 @@
 #ifdef __GNUC__
 #define INLINE static inline __attribute__((always_inline)) TARGET
 #define NOT_INLINE static __attribute__((noinline)) TARGET
+#define PREFETCH(address) __builtin_prefetch((const void *)(address))
 #else
 #define INLINE static inline
 #define NOT_INLINE static
+#define PREFETCH(address) (void)0
 #endif
 
 #if defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed" /* it warns of a loop that has one turn */
 #define UNROLLED _Pragma("unroll")
 #elif defined(__GNUC__)
 #define UNROLLED _Pragma("GCC unroll 16")
@@ -57,6 +62,9 @@
 
 /* Adding 1.5 * 2^23 to a small float rounds it, half to even, into the low bits. */
 #define ROUNDER 12582912.0f
+
+/* Where CUT_FOUR_RGB on x86 finds each byte of four groups. */
+#define RGB_AS_GROUPS _mm_setr_epi8(0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11)
 
 enum { LONE = FS_QUAD };
 
