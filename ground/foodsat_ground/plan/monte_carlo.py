@@ -1,8 +1,7 @@
 """How sure a route is: draw the need map's errors many times, and search again on each draw."""
 
-import os
+import threading
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from numbers import Integral
 from typing import NamedTuple
 
@@ -10,8 +9,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike
 
+from foodsat_ground.data.executors import core_count
 from foodsat_ground.plan import terrain
 from foodsat_ground.plan.noise import Noise, fill_standard_normal
+from foodsat_ground.plan.odds import RouteOdds
 from foodsat_ground.plan.search import NO_WAY, moves_to, search_workspace, shortfall_price
 from foodsat_ground.plan.terrain import Cell, Floats
 from foodsat_ground.plan.wavefront import (
@@ -29,48 +30,9 @@ from foodsat_shared import FoodsatError
 
 # A batch of draws has a seed of its own, so the result does not depend on which thread takes it.
 BATCH_CELLS = 2**17
-SHARP_SPREAD_CELLS = 4
-
-
-@dataclass(frozen=True)
-class RouteOdds:
-    path: Floats  # the share of draws whose route crosses each cell
-    goal: Floats  # the share in which each cell is the goal
-    start: Cell
-    samples: int
-
-    @property
-    def error(self) -> Floats:
-        """The Monte Carlo standard error of `path`."""
-        return np.sqrt(self.path * (1 - self.path) / self.samples)
-
-    @property
-    def sharpness(self) -> float:
-        """The share of one draw's route, past the start, that another draw's route also crosses."""
-        moved_to = self.path.copy()
-        moved_to[self.start] = 0
-        if self.samples == 1 or not moved_to.any():
-            return 1.0
-        # Leaves out each draw's agreement with itself, which would make few samples look sharp.
-        agreeing = moved_to * (moved_to * self.samples - 1) / (self.samples - 1)
-        return float(agreeing.sum() / moved_to.sum())
-
-    @property
-    def spread_cells(self) -> float:
-        """How wide a band is that, filled evenly with routes, would be as sharp."""
-        return 1 / max(self.sharpness, 1 / self.samples)
-
-    @property
-    def reading(self) -> str:
-        """What the paper makes of such a matrix."""
-        if self.sharpness and self.spread_cells <= SHARP_SPREAD_CELLS:
-            return "sharp, which builds trust in the model"
-        return "diffuse, which says that the training data does not fit this area"
-
-    def likely_goals(self, most: int = 5) -> list[tuple[Cell, float]]:
-        cells = np.argwhere(self.goal)
-        ranked = cells[np.argsort(-self.goal[self.goal > 0], kind="stable")[:most]]
-        return [((row, col), float(self.goal[row, col])) for row, col in ranked.tolist()]
+MAX_DRAWN_CELLS = 10**12
+# Each thread holds about 40 bytes a cell.
+MAX_CELLS_OVER_THREADS = 2**26
 
 
 class _Problem(NamedTuple):
@@ -145,6 +107,10 @@ def route_odds(
     spread = _checked_sigma(sigma, grid)
     if not (isinstance(samples, Integral) and 1 <= samples <= MAX_SAMPLES and seed >= 0):
         raise FoodsatError(f"samples is {samples} and seed {seed}. Give 1 to {MAX_SAMPLES:,}, and 0 or more.")
+    if int(samples) * grid.size > MAX_DRAWN_CELLS:
+        raise FoodsatError(
+            f"{samples:,} draws of {grid.size:,} cells would take hours. Give at most {MAX_DRAWN_CELLS // grid.size:,}."
+        )
     within_reach = moves_to(grid, start) != NO_WAY
     if not within_reach[target]:
         raise terrain.unreachable(start, target)
@@ -161,13 +127,15 @@ def route_odds(
         price=shortfall_price(cost, grid.size),
     )
     batch_size = batch_size_for(grid.size)
-    batches = range(-(-samples // batch_size))
+    batches, over = range(-(-samples // batch_size)), threading.Event()
 
     def count(some_batches: range) -> Ints:
         work = search_workspace(grid.shape, cost, neighbours)
         state, counts = np.full(work.order.size, WALL), np.zeros((2, work.order.size), np.int64)
         errors = np.empty((batch_size, cells.size))
         for batch in some_batches:
+            if over.is_set():
+                break
             rng, size = batch_generator(seed, batch), min(batch_size, samples - batch * batch_size)
             if noise is None:
                 fill_standard_normal(rng, errors[:size])
@@ -176,9 +144,12 @@ def route_odds(
             _count_routes(errors[:size], problem, state, work, counts)
         return counts
 
-    threads = min(threads or os.cpu_count() or 1, len(batches))
+    threads = min(threads or core_count(), len(batches), MAX_CELLS_OVER_THREADS // grid.size)
     with ThreadPoolExecutor(threads) as pool:
-        counts = np.sum(list(pool.map(count, [batches[first::threads] for first in range(threads)])), axis=0)
+        try:
+            counts = np.sum(list(pool.map(count, [batches[at::threads] for at in range(threads)])), axis=0)
+        finally:
+            over.set()  # or Ctrl-C would wait for every draw
     path, goals = (terrain.unbordered(plane, grid.shape) / samples for plane in counts)
     return RouteOdds(path, goals, start, samples)
 

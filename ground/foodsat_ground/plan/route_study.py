@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from foodsat_ground.data.need_map import NeedMap
-from foodsat_ground.plan.monte_carlo import RouteOdds, route_odds
+from foodsat_ground.plan.monte_carlo import route_odds
+from foodsat_ground.plan.odds import RouteOdds
 from foodsat_ground.plan.route_errors import MapErrors
 from foodsat_ground.plan.route_mission import route_mission
 from foodsat_ground.plan.search import Route, find_route

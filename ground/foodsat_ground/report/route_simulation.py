@@ -6,13 +6,8 @@ from foodsat_ground.report.charts import draw_intervals
 from foodsat_ground.report.page import Page
 from foodsat_ground.report.route_panel import add_panel, pilot_colours
 from foodsat_ground.report.route_study import add_odds, draw_share, map_height_in
-from foodsat_ground.simulate.intervals import Interval, mean_interval
+from foodsat_ground.simulate.intervals import mean_interval
 from foodsat_ground.simulate.route_simulation import PAPER, RouteSimulation
-
-
-def _with_margin(interval: Interval, spec: str = ".2f") -> str:
-    margin = interval.high - interval.value
-    return format(interval, spec) if np.isnan(margin) else f"{interval.value:{spec}}\xa0±\xa0{margin:{spec}}"
 
 
 def simulation_page(found: RouteSimulation) -> Page:
@@ -90,17 +85,17 @@ def _add_comparison(page: Page, found: RouteSimulation) -> None:
             *(
                 [
                     name,
-                    _with_margin(s.cost),
-                    _with_margin(s.excess),
-                    _with_margin(s.excess_share),
-                    _with_margin(s.need_seen, ".1f"),
+                    f"{s.cost:.2f}",
+                    f"{s.excess:.2f}",
+                    f"{s.excess_share:.2f}",
+                    f"{s.need_seen:.1f}",
                     f"{s.moves:.1f}",
                     f"{s.cloudy_share:.0%}",
                     f"{s.arrived:.0%}",
                 ]
                 for name, s in scores.items()
             ),
-            ["clairvoyant bound", _with_margin(bound), *[""] * 6],
+            ["clairvoyant bound", f"{bound:.2f}", *[""] * 6],
         ],
         f"Means over the cloud fields, graded on {found.graded_on}. Need seen clear adds up the need of the "
         "clear cells entered, each once. A policy that does not always arrive is not held against the bound.",

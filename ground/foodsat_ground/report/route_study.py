@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from foodsat_ground.plan.monte_carlo import SHARP_SPREAD_CELLS
+from foodsat_ground.plan.odds import SHARP_SPREAD_CELLS
 from foodsat_ground.plan.route_errors import CORRELATED, INDEPENDENT
 from foodsat_ground.plan.route_study import RouteStudy
 from foodsat_ground.report import style

@@ -73,6 +73,11 @@ def test_bad_input_is_refused_with_its_cause(sigma, samples, cause):
         path_probability(NEED, (0, 0), sigma, samples)
 
 
+def test_more_draws_than_could_finish_are_refused():
+    with pytest.raises(FoodsatError, match="at most 4,000,000"):
+        path_probability(np.zeros((500, 500)), (0, 0), 0.1, 10**7)
+
+
 def test_unreachable_goal_is_refused():
     with pytest.raises(FoodsatError, match="unreachable"):
         path_probability([[0, np.nan, 1]], (0, 0), 0.1, 5)
