@@ -39,7 +39,8 @@ static bool is_past_the_trail(const probe *search, uint32_t cell)
 {
     const uint32_t moves = fs_route_moves(search->route, cell);
     if (moves == 0) return true;
-    return moves <= fs_route_moves(search->route, search->route->start) && !(search->marks[moves - 1] & FS_BEEN_AT);
+    if (moves > fs_route_moves(search->route, search->route->start)) return false;
+    return !(search->marks[moves - 1] & FS_BEEN_AT);
 }
 
 static bool dive(probe *search)
@@ -68,6 +69,7 @@ bool fs_route_can_arrive(const fs_route *route, const fs_flight *flight, uint32_
     }
 
     for (uint32_t at = 0; at < search.done; at++) search.marks[search.cells[at]] &= (uint8_t)~FS_PROBED;
-    for (uint32_t at = search.waiting; at < capacity; at++) search.marks[search.cells[at]] &= (uint8_t)~FS_PROBED;
+    for (uint32_t at = search.waiting; at < capacity; at++)
+        search.marks[search.cells[at]] &= (uint8_t)~FS_PROBED;
     return arrives;
 }

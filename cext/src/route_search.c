@@ -101,7 +101,8 @@ static void fill_square(const search *s, uint32_t reach)
 }
 
 /* All steps out are priced under this one level. The ways beyond soon meet the same clouds, but a chain
- * with a long memory would promise clear sky for good past any clear cell, and the flight would chase that. */
+ * with a long memory would promise clear sky for good past any clear cell, and the flight would
+ * chase that. */
 static uint32_t mean_cloud(const spot *spots, uint32_t count)
 {
     uint32_t sum = 0;
@@ -169,10 +170,9 @@ uint32_t fs_route_search(const fs_route *route, const fs_flight *flight, uint32_
     s.mean_cloud = mean_cloud(s.spots, cells);
 
     uint32_t moves_left = route->horizon - flight->steps - 1;
-    for (uint32_t move = 0; move < FS_MOVES; move++) {
-        const tip here = {move, (uint16_t)(flight->row - s.square.row), (uint16_t)(flight->col - s.square.col)};
-        if (!(barred >> move & 1)) extend(&s, here, move, moves_left);
-    }
+    const uint16_t row = (uint16_t)(flight->row - s.square.row), col = (uint16_t)(flight->col - s.square.col);
+    for (uint32_t move = 0; move < FS_MOVES; move++)
+        if (!(barred >> move & 1)) extend(&s, (tip){move, row, col}, move, moves_left);
     while (s.next_count && moves_left) extend_all(&s, --moves_left);
     return s.best == NO_WAY ? FS_NO_MOVE : (uint32_t)(s.best & ((1 << MOVE_BITS) - 1));
 }

@@ -55,5 +55,6 @@ fs_status fs_route_check(const fs_policy *policy)
     if (route.start >= cells || route.goal >= cells || route.horizon >= cells) return FS_MALFORMED;
     if (route.move_cost == 0 || route.value_unit > MAX_VALUE_UNIT) return FS_MALFORMED;
     if (cloudiest > FS_LEVEL_ONE) return FS_MALFORMED;
-    return moves_are_exact(&route) && fs_route_moves(&route, route.start) <= route.horizon ? FS_OK : FS_MALFORMED;
+    if (fs_route_moves(&route, route.start) > route.horizon) return FS_MALFORMED;
+    return moves_are_exact(&route) ? FS_OK : FS_MALFORMED;
 }

@@ -59,17 +59,18 @@ def simulate_route(opened: OpenPlan, out: Path, settings: SimulateOptions) -> Fa
 
     runs = settings.runs or _affordable(DEFAULT_RUNS, mission)
     trials = run_trials(mission, graded, fliers, map(field, track(range(runs), "Flying the route")))
-    first = field(0)
-    routes = {name: fly(first, 0) for name, fly in fliers.items()}
+    shown = trials.typical_run(ours, PAPER)
+    opacity = field(shown)
+    routes = {name: fly(opacity, shown) for name, fly in fliers.items()}
     setup: dict[str, object] = {"Clouds": sky.description, "Plan": opened.name, "Seed": settings.seed}
-    example = Example(first, routes, ground.pixels if ground else None)
+    example = Example(shown, opacity, routes, ground.pixels if ground else None)
     found = RouteSimulation(
         mission, _study(opened, mission, settings.seed), example, trials, ours, graded_on, notes, setup
     )
     with whole_folder(out, outdated=lambda name: name in OUTPUTS) as draft:
         simulation_page(found).save(draft)
         _write_runs(draft / RUNS, found)
-        _write_first_flight(draft, opened, fliers[ours], first)
+        _write_flight(draft, opened, fliers[ours], example)
     return {
         "start": mission.start,
         "goal": mission.goal,
@@ -81,7 +82,7 @@ def simulate_route(opened: OpenPlan, out: Path, settings: SimulateOptions) -> Fa
         "ours": ours,
         "policies": {name: asdict(score) for name, score in found.scores().items()},
         "bound": asdict(mean_interval(trials.bound)),
-        "first_route": routes[ours],
+        "example": {"run": shown, "cells": routes[ours]},
         "notes": notes,
         "report": out / REPORT,
     }
@@ -166,15 +167,15 @@ def _write_runs(path: Path, found: RouteSimulation) -> None:
     write_csv(path, columns, rows)
 
 
-def _write_first_flight(draft: Path, opened: OpenPlan, pilot: pilots.Pilot, opacity: Opacity) -> None:
+def _write_flight(draft: Path, opened: OpenPlan, pilot: pilots.Pilot, example: Example) -> None:
     """With these, `foodsat-onboard run` and `foodsat-fly` can be checked against the simulator."""
     policy = opened.policies[opened.name]
     flight = policy.start()
     if isinstance(pilot, pilots.PixelPilot):
-        (draft / FRAME).write_bytes(ppm_bytes(pilot.camera(opacity, 0).frame()[0]))
-        steps = pilot.steps(flight, opacity, 0)
+        (draft / FRAME).write_bytes(ppm_bytes(pilot.camera(example.opacity, example.run).frame()[0]))
+        steps = pilot.steps(flight, example.opacity, example.run)
     else:
-        steps = pilots.flag_steps(flight, opacity)
+        steps = pilots.flag_steps(flight, example.opacity)
     rows = [
         log_row(opened.name, policy, number, step, *flight.seen(step.row, step.col))
         for number, step in enumerate(steps, 1)

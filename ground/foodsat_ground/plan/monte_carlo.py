@@ -109,7 +109,8 @@ def route_odds(
         raise FoodsatError(f"samples is {samples} and seed {seed}. Give 1 to {MAX_SAMPLES:,}, and 0 or more.")
     if int(samples) * grid.size > MAX_DRAWN_CELLS:
         raise FoodsatError(
-            f"{samples:,} draws of {grid.size:,} cells would take hours. Give at most {MAX_DRAWN_CELLS // grid.size:,}."
+            f"{samples:,} draws of {grid.size:,} cells would take hours. "
+            f"Give at most {MAX_DRAWN_CELLS // grid.size:,}."
         )
     within_reach = moves_to(grid, start) != NO_WAY
     if not within_reach[target]:

@@ -53,7 +53,8 @@ def add_panel(page: Page, found: RouteSimulation) -> None:
     subject = "Picture" if example.picture is not None else "Stand-in picture"
     paths = {name: colour for name, colour in pilot_colours(found).items() if name in (*COLOURS, found.ours)}
     caption = (
-        f"The paper's panel, for the first cloud field. The reward is need scaled to 0–1, and 0 under cloud. "
+        f"The paper's panel, for a typical cloud field: run {example.run}, which has the median saving "
+        "over the paper's policy. The reward is need scaled to 0–1, and 0 under cloud. "
         f"Path probability is with {DRAW_NAMES[draws]}."
     )
     if example.picture is None:

@@ -7,7 +7,7 @@ from foodsat_ground.report.page import Page
 from foodsat_ground.report.route_panel import add_panel, pilot_colours
 from foodsat_ground.report.route_study import add_odds, draw_share, map_height_in
 from foodsat_ground.simulate.intervals import mean_interval
-from foodsat_ground.simulate.route_simulation import PAPER, RouteSimulation
+from foodsat_ground.simulate.route_simulation import PAPER, SEARCH, RouteSimulation
 
 
 def simulation_page(found: RouteSimulation) -> Page:
@@ -66,7 +66,9 @@ def _add_comparison(page: Page, found: RouteSimulation) -> None:
             bars, {name: scores[name].excess for name in arriving}, f"mean {label}", ours=found.ours
         )
         for name in arriving:
-            spread.ecdf(trials.excess(name), label=name, color=pilot_colours(found)[name])
+            # The search and the paper's policy often coincide.
+            width = 4 if name == SEARCH else 1.8
+            spread.ecdf(trials.excess(name), label=name, color=pilot_colours(found)[name], linewidth=width)
         spread.set(xlabel=label, ylabel="share of fields at or below it")
         spread.grid()
         spread.legend(loc="lower right")

@@ -16,8 +16,9 @@ PAPER = "paper's policy (look-ahead 0)"
 
 @dataclass(frozen=True)
 class Example:
-    """The first run."""
+    """The run that the report draws."""
 
+    run: int
     opacity: Opacity
     routes: dict[str, Cells]
     picture: Pixels | None  # without clouds; None where no imagery was given

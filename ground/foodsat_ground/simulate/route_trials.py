@@ -42,6 +42,11 @@ class Trials:
         # Sums of the same costs in another order differ in their last bits.
         return np.round(self.grades[pilot]["cost"] - self.bound, 6) + 0.0
 
+    def typical_run(self, pilot: str, baseline: str) -> int:
+        """Return the run in which `pilot` saves its median amount."""
+        saved = self.excess(baseline) - self.excess(pilot)
+        return int(np.argsort(saved, kind="stable")[len(saved) // 2])
+
     def score(self, pilot: str, baseline: str) -> Score:
         grades, no_estimate = self.grades[pilot], Interval(np.nan, np.nan, np.nan)
         arrives = grades["arrived"].all()

@@ -77,7 +77,7 @@ def test_network_drives_the_flight_and_the_board_repeats_it_from_the_frame(small
         flight.look(model, *read_frame(out / "frame.ppm"))
         flown.append(list(flight.step()[:2]))
     logged = [[int(row["row"]), int(row["col"])] for row in csv.DictReader((out / "decisions.csv").open())]
-    assert flown == logged == facts["first_route"][1:].tolist()
+    assert flown == logged == facts["example"]["cells"][1:].tolist()
 
 
 def test_one_cell_and_one_run_give_a_report(tmp_path):
