@@ -48,10 +48,10 @@ def check_size(name: object, scenes: int, rows: int = 1, cols: int = 1) -> None:
 def _stack(path: Path) -> NDArray:
     """Return a .npy file as [scene, row, column]."""
     array = map_npy(path)
-    shape = (
-        array.shape[:-1] if array.ndim > 2 and array.shape[-1] == 1 and array.shape[-2] > 1 else array.shape
-    )
-    if not 1 <= len(shape) <= 3 or array.dtype.kind not in "fiub" or not array.size:
+    one_band = array.ndim > 2 and array.shape[-1] == 1 and array.shape[-2] > 1
+    shape = array.shape[:-1] if one_band else array.shape
+    colours = len(shape) == 3 and shape[2] in (3, 4) and min(shape[:2]) > 16
+    if colours or not 1 <= len(shape) <= 3 or array.dtype.kind not in "fiub" or not array.size:
         raise FoodsatError(
             f"{path}: it holds {array.dtype} in the shape {array.shape}. Give numbers as (rows, columns) or "
             "(dates, rows, columns)."

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +17,7 @@ from foodsat_shared import FoodsatError
 
 SUFFIXES = {".tif", ".tiff", ".jp2", ".vrt", ".png", ".npy"}
 DATES_BESIDE = "timestamps.json"  # as eo-learn saves a series
+MAX_FOLDER_ENTRIES = 100_000
 MOST_PIXEL_RATIO = 1.25
 
 
@@ -61,9 +63,14 @@ def _natural_order(path: Path) -> str:
 def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
+    entries = list(islice(path.rglob("*"), MAX_FOLDER_ENTRIES + 1))
+    if len(entries) > MAX_FOLDER_ENTRIES:
+        raise FoodsatError(
+            f"{path}: it holds over {MAX_FOLDER_ENTRIES:,} files, the limit. Name a folder in it."
+        )
     files = [
         file
-        for file in path.rglob("*")
+        for file in entries
         if file.suffix.lower() in SUFFIXES
         and not any(part[0] == "." for part in file.relative_to(path).parts)
     ]

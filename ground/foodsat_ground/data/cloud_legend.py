@@ -115,6 +115,11 @@ def choose_legend(
                 f"{name}: its values run from 0 to 1, so none reaches {coding.cloudy_from:g}. Leave out "
                 "--cloudy-from, or give it as a share such as 0.5."
             )
+        if coding.cloudy_from < 1 < top and len(found) > 2 and not (found % 1).any():
+            raise FoodsatError(
+                f"{name}: it stores whole numbers up to {top:g}, so {coding.cloudy_from:g} would make all "
+                "but 0 cloud. Give --cloudy-from in the stored units, or 1 if that is meant."
+            )
         return Legend("threshold", coding.cloudy_from, max(thickest, coding.cloudy_from), fill)
     if kind == "mask" or np.isin(found, (0, 1)).all():
         return Legend("mask", np.finfo(np.float16).tiny.item(), fill=fill)

@@ -23,17 +23,11 @@ class Interval:
         return f"{value}\N{NO-BREAK SPACE}±\N{NO-BREAK SPACE}{margin}" if self.high > self.value else value
 
 
-def ratio_interval(above: ArrayLike, below: ArrayLike, groups: ArrayLike | None = None) -> Interval:
-    """Estimate sum(above) / sum(below) from paired runs, by the delta method.
-
-    Runs with the same label in `groups`, such as those under one cloud field, count as one sample.
-    """
+def ratio_interval(above: ArrayLike, below: ArrayLike) -> Interval:
+    """Estimate sum(above) / sum(below) from paired runs, by the delta method."""
     from scipy.special import stdtrit
 
     top, bottom = (part.ravel() for part in np.broadcast_arrays(np.asarray(above, float), below))
-    if groups is not None:
-        labels = np.unique(groups, return_inverse=True)[1].ravel()
-        top, bottom = np.bincount(labels, top), np.bincount(labels, bottom)
     if bottom.sum() == 0:
         return Interval(np.nan, np.nan, np.nan)
     ratio, samples = float(top.sum() / bottom.sum()), len(top)
@@ -44,6 +38,6 @@ def ratio_interval(above: ArrayLike, below: ArrayLike, groups: ArrayLike | None 
     return Interval(ratio, ratio - margin, ratio + margin)
 
 
-def mean_interval(values: ArrayLike, groups: ArrayLike | None = None) -> Interval:
+def mean_interval(values: ArrayLike) -> Interval:
     """Estimate a mean by Student's t. For a paired comparison, pass the differences."""
-    return ratio_interval(values, 1.0, groups)
+    return ratio_interval(values, 1.0)

@@ -74,14 +74,11 @@ class Weather(Settings):
         memory = self.cloud_after_cloud - self.cloud_after_clear
         return abs(memory) ** distance * (np.cos(np.pi * distance) if memory < 0 else 1.0)
 
-    def cloud_given(self, distance_steps: ArrayLike, cover: ArrayLike | None = None) -> tuple[Floats, Floats]:
-        """Return p(cloud) at a distance from a cell seen clear, and from one seen cloudy.
-
-        `cover` is the local cover, such as `cover_at` or a forecast; it broadcasts with the distance.
-        """
-        local = np.asarray(self.cover if cover is None else cover, float)
+    def cloud_given(self, distance_steps: ArrayLike) -> tuple[Floats, Floats]:
+        """Return p(cloud) at a distance from a cell seen clear, and from one seen cloudy."""
         kept = self.correlation(distance_steps)
-        return np.clip(local * (1 - kept), 0, 1), np.clip(local + (1 - local) * kept, 0, 1)
+        after_clear = self.cover * (1 - kept)
+        return np.clip(after_clear, 0, 1), np.clip(after_clear + kept, 0, 1)
 
     def for_cells(self, cell_km: float | None) -> "Weather":
         """Return the same weather with a cell of `cell_km` as its step. None takes a pixel for a cell."""

@@ -60,6 +60,7 @@ def test_a_grey_picture_is_one_scene_and_its_alpha_is_fill(tmp_path):
     [
         ("a.tif", np.uint8([0, 90, 255])[STATES], None, {}, "--cloudy-from N"),
         ("a.tif", np.uint8([0, 1, 1])[STATES], None, {"cloudy_from": 64}, "none reaches 64"),
+        ("a.tif", np.uint8([0, 30, 90])[STATES], None, {"cloudy_from": 0.5}, "stored units"),
         ("a.tif", np.uint8([0, 1, 1])[STATES], 0, {}, "can also mean clear"),
         ("a.tif", np.uint8([[*range(101), 255]]), None, {"cloudy_from": 40}, "looks like fill"),
         ("a.tif", np.full((3, 3), np.nan, np.float32), None, {}, "nothing but fill"),
@@ -139,3 +140,9 @@ def test_listed_dates_go_to_numbered_files_in_natural_order(tmp_path):
     (tmp_path / "dates.txt").write_text("2020-01-02\n2020-01-10\n")
     history = open_history([tmp_path], CloudCoding(), tmp_path / "dates.txt")
     assert [(scene.path.stem, scene.day.day) for scene in history.scenes] == [("day_2", 2), ("day_10", 10)]
+
+
+def test_a_colour_picture_is_not_read_as_a_series_of_thin_scenes(tmp_path):
+    np.save(tmp_path / "picture.npy", np.zeros((40, 50, 3), np.uint8))
+    with pytest.raises(FoodsatError, match=r"shape \(40, 50, 3\)"):
+        states_of(tmp_path / "picture.npy")

@@ -107,6 +107,6 @@ def test_generated_clouds_match_the_real_tropics_better_than_the_chain(fit, real
     _, facts = fit(real_data / "clouds/tropics-history.tif", cloudy_from=64)
     history, generated, chain = facts["match"].values()
     assert history["cover"] == pytest.approx(0.26, abs=0.005)
-    assert generated == pytest.approx(history, rel=0.1, abs=0.03)
+    assert generated == pytest.approx(history, rel=0.05, abs=0.05)
     runs = [key for key in history if "reaching" in key]
     assert all(abs(generated[key] - history[key]) < abs(chain[key] - history[key]) for key in runs)

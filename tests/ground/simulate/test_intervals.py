@@ -19,13 +19,6 @@ def test_a_ratios_interval_holds_the_truth_19_times_in_20():
     assert np.mean([each.low < 0.8 < each.high for each in intervals]) == pytest.approx(0.95, abs=0.02)
 
 
-def test_repeats_within_a_group_do_not_narrow_the_interval():
-    values = np.array([1.0, 4, 2, 7])
-    assert mean_interval(values.repeat(5), np.arange(4).repeat(5)).low == pytest.approx(
-        mean_interval(values).low
-    )
-
-
 def test_too_few_runs_show_no_interval():
     shown = [f"{mean_interval(values):.1f}" for values in ([], [2], [1, 2, 3])]
     assert shown == ["–", "2.0", "2.0\xa0±\xa02.5"]
