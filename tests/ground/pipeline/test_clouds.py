@@ -109,4 +109,5 @@ def test_generated_clouds_match_the_real_tropics_better_than_the_chain(fit, real
     assert history["cover"] == pytest.approx(0.26, abs=0.005)
     assert generated == pytest.approx(history, rel=0.05, abs=0.05)
     runs = [key for key in history if "reaching" in key]
-    assert all(abs(generated[key] - history[key]) < abs(chain[key] - history[key]) for key in runs)
+    ours, papers = (sum(abs(model[key] - history[key]) for key in runs) for model in (generated, chain))
+    assert ours < papers / 4
