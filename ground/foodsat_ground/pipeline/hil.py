@@ -9,16 +9,15 @@ from pathlib import Path
 from foodsat_ground.data.folders import check_replaceable, whole_folder
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.hil_bench import sit
-from foodsat_ground.pipeline.hil_boards import LOCAL, QEMU, open_board
+from foodsat_ground.pipeline.hil_boards import LOCAL, QEMU, address_of, open_board
 from foodsat_ground.pipeline.hil_bundle import OpenBundle, open_bundle
-from foodsat_ground.progress import track
 from foodsat_ground.settings.hil import HilSettings
 from foodsat_ground.simulate.hil import verdict
 from foodsat_ground.simulate.hil.outcome import Outcome
 from foodsat_ground.simulate.hil.recording import Recorder, Recording
 from foodsat_ground.simulate.hil.trial import Trial, recorded_sorties
 from foodsat_shared import FoodsatError
-from foodsat_shared.link.address import EXAMPLES, SerialAddress, parse_address
+from foodsat_shared.link.address import EXAMPLES, SerialAddress
 from foodsat_shared.tables import Row, write_csv
 
 JUNIT, STEPS, RECORDING = "junit.xml", "steps.csv", "recording.bin"
@@ -43,9 +42,7 @@ def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
             trial = Trial(bundle.model, bundle.tolerance)
             if settings.record:
                 file = files.enter_context((draft / RECORDING).open("wb"))
-                trial.recorder = files.enter_context(
-                    closing(Recorder(file, bundle.cargo.id, bundle.tolerance))
-                )
+                trial.recorder = files.enter_context(closing(Recorder(file, bundle.cargo.id)))
             if settings.replay:
                 recording = Recording(files.enter_context(settings.replay.open("rb")), str(settings.replay))
                 outcome = _replay(recording, bundle, trial, settings)
@@ -87,15 +84,12 @@ def _fly(bundle: OpenBundle, trial: Trial, settings: HilSettings) -> Outcome:
     # Imported late: a replay needs no imagery library.
     from foodsat_ground.pipeline.hil_sorties import Sorties
 
-    link = settings.link or ""
-    sorties = Sorties(
-        bundle, settings, link not in (LOCAL, QEMU) and isinstance(parse_address(link), SerialAddress)
-    )
+    sorties = Sorties(bundle, settings, slow_link=isinstance(address_of(settings.link or ""), SerialAddress))
     # The first is made now, so that bad imagery or clouds are refused before the board is changed.
     rest = iter(sorties)
     flights = chain(list(islice(rest, 1)), rest)
     with open_board(settings) as remote:
-        outcome = sit(remote, bundle, track(flights, "Flying", len(sorties)), trial, settings)
+        outcome = sit(remote, bundle, flights, len(sorties), trial, settings)
     outcome.setup |= {
         "Frames": sorties.frames,
         "Clouds": " ".join(sorties.clouds),
@@ -111,10 +105,12 @@ def _replay(recording: Recording, bundle: OpenBundle, trial: Trial, settings: Hi
             "Give the same bundle and --engine."
         )
     if settings.link:
-        flights = sum(1 for _ in recorded_sorties(recording, bundle.policies))
-        sorties = track(recorded_sorties(recording, bundle.policies), "Flying", flights)
+        # Counting also reads it all, so a damaged one is refused before the board is changed.
+        count = sum(1 for _ in recorded_sorties(recording, bundle.policies))
         with open_board(settings) as remote:
-            outcome = sit(remote, bundle, sorties, trial, settings)
+            outcome = sit(
+                remote, bundle, recorded_sorties(recording, bundle.policies), count, trial, settings
+            )
     else:
         trial.judge_recording(recording, bundle.policies)
         outcome = Outcome(trial.book, settings.deadline_ms)
@@ -130,6 +126,8 @@ def _conclude(outcome: Outcome, bundle: OpenBundle, trial: Trial, settings: HilS
         verdict.decisions_check(book),
         verdict.deadline_check(book, settings.deadline_ms, settings.deadline_percentile, board.emulated),
     ]
+    if book.steps_without_frame:
+        outcome.notes.append(f"{book.steps_without_frame:,} steps had no frame, and fell back on the table.")
     if board.emulated:
         outcome.notes.append("All times are emulated, and say nothing of a real board's speed.")
     if throttling := verdict.throttling_words(board.throttled or 0):
@@ -137,6 +135,7 @@ def _conclude(outcome: Outcome, bundle: OpenBundle, trial: Trial, settings: HilS
     link = f"{QEMU}, as a {settings.cpu}" if settings.link == QEMU else settings.link or ""
     outcome.setup = {
         "Bundle": f"{bundle.folder.resolve().name} ({bundle.cargo.id:.12})",
+        "Its caveat": bundle.caveat,
         "Link": link,
     } | outcome.setup
 

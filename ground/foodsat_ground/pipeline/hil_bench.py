@@ -3,6 +3,9 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
+from rich import progress
+from rich.console import Console
+
 from foodsat_ground.pipeline.hil_bundle import OpenBundle
 from foodsat_ground.settings.hil import HilSettings
 from foodsat_ground.simulate.hil import board_faults
@@ -10,7 +13,7 @@ from foodsat_ground.simulate.hil.board_faults import BoardFaults
 from foodsat_ground.simulate.hil.link import BoardFault
 from foodsat_ground.simulate.hil.outcome import Outcome
 from foodsat_ground.simulate.hil.remote import Remote, Status
-from foodsat_ground.simulate.hil.sortie import Sortie
+from foodsat_ground.simulate.hil.sortie import BoardFlight, Sortie
 from foodsat_ground.simulate.hil.trial import Trial
 from foodsat_ground.simulate.hil.upload import Uploaded, upload
 from foodsat_ground.simulate.hil.verdict import Check
@@ -18,7 +21,12 @@ from foodsat_shared import FoodsatError
 
 
 def sit(
-    remote: Remote, bundle: OpenBundle, sorties: Iterable[Sortie], trial: Trial, settings: HilSettings
+    remote: Remote,
+    bundle: OpenBundle,
+    sorties: Iterable[Sortie],
+    count: int,
+    trial: Trial,
+    settings: HilSettings,
 ) -> Outcome:
     outcome = Outcome(trial.book, settings.deadline_ms, traffic=remote.link.line.traffic)
     status = remote.status()
@@ -31,7 +39,10 @@ def sit(
         trial.note_status(status)
         return outcome
     with _checking("flight", outcome):
-        trial.fly(remote, sorties, faults.before_step)
+        _fly(remote, sorties, count, trial, faults)
+    if harmed := remote.link.line.traffic.harmed:
+        counts = ", ".join(f"{number:,} {fault}" for fault, number in sorted(harmed.items()))
+        outcome.checks.append(Check("harmed packets", outcome.passed, f"{counts}."))
     outcome.checks += faults.checks()
     if settings.roll_back:
         with _checking("roll back", outcome):
@@ -71,9 +82,6 @@ def _wanted_faults(status: Status, settings: HilSettings) -> list[str]:
 
 
 def _upload(remote: Remote, bundle: OpenBundle, faults: BoardFaults) -> Uploaded:
-    from rich import progress
-    from rich.console import Console
-
     columns = progress.DownloadColumn(), progress.TransferSpeedColumn(), progress.TimeElapsedColumn()
     with progress.Progress("Uploading", progress.BarColumn(), *columns, console=Console(stderr=True)) as bar:
         task = bar.add_task("", visible=False)
@@ -83,3 +91,21 @@ def _upload(remote: Remote, bundle: OpenBundle, faults: BoardFaults) -> Uploaded
             faults.during_upload(held_bytes, needed_bytes)
 
         return upload(remote, bundle.cargo, show)
+
+
+def _fly(remote: Remote, sorties: Iterable[Sortie], count: int, trial: Trial, faults: BoardFaults) -> None:
+    # Over a slow line one flight takes minutes, so the steps are counted too.
+    columns = (
+        progress.MofNCompleteColumn(),
+        "flights, {task.fields[steps]:,} steps",
+        progress.TimeElapsedColumn(),
+    )
+    with progress.Progress("Flying", progress.BarColumn(), *columns, console=Console(stderr=True)) as bar:
+        task, book = bar.add_task("", total=count, steps=0, visible=count > 0), trial.book
+
+        def show(flight: BoardFlight, steps: int) -> None:
+            bar.update(task, completed=len(book.flights) - 1, steps=book.step_count)
+            faults.before_step(flight, steps)
+
+        trial.fly(remote, sorties, show)
+        bar.update(task, completed=count, steps=book.step_count)

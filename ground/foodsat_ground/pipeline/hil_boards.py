@@ -31,17 +31,24 @@ LOCAL, QEMU = "local", "qemu"
 STOP_WAIT_S = 5
 
 
+def address_of(link: str) -> Address | None:
+    """Return None for a board that is started here."""
+    try:
+        return None if link in (LOCAL, QEMU) else parse_address(link)
+    except FoodsatError as error:
+        raise FoodsatError(f"{error} With no board, give `{LOCAL}` or `{QEMU}`.") from None
+
+
 @contextmanager
 def open_board(settings: HilSettings) -> Iterator[Remote]:
     assert settings.link
     shares = settings.drop, settings.corrupt, settings.repeat, settings.delay
     faults = PacketFaults(*shares, settings.delay_ms / 1000, settings.seed)
     with ExitStack() as stack:
-        if settings.link in (LOCAL, QEMU):
+        address, key = address_of(settings.link), read_key(settings.key_file)
+        if address is None:
             fly = _arm_fly(settings.cpu, settings.fly) if settings.link == QEMU else None
             address, key = stack.enter_context(_local_server(fly))
-        else:
-            address, key = parse_address(settings.link), read_key(settings.key_file)
         link = Link(
             address, key, timeout_s=settings.timeout_s, piece_bytes=settings.piece_bytes, faults=faults
         )

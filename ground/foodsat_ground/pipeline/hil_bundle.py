@@ -24,6 +24,7 @@ class OpenBundle:
     model: Model | None  # on the engine that the simulation uses
     policies: dict[str, Policy]
     plan_of: dict[str, str]  # by policy
+    caveat: str
 
     @property
     def on_litert(self) -> bool:
@@ -49,4 +50,4 @@ def open_bundle(folder: Path, engine: str) -> OpenBundle:
             description = {key: found.description.get(key) for key in DESCRIPTION_KEYS}
             files.append((Role.DESCRIPTION, json.dumps(description).encode()))
     plan_of = {name: entry["plan"] for name, entry in manifest["policies"].items()}
-    return OpenBundle(folder, Cargo(files), model, policies, plan_of)
+    return OpenBundle(folder, Cargo(files), model, policies, plan_of, manifest.get("caveat", ""))

@@ -4,7 +4,8 @@ import json
 import logging
 import os
 import struct
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from foodsat_onboard.link import telemetry
@@ -19,6 +20,22 @@ from foodsat_shared.link.messages import DIGEST_BYTES, FLIP, HELD, PIECE, Comman
 SPARE_DISK_BYTES = 2**20
 
 log = logging.getLogger(__name__)
+
+
+@contextmanager
+def _refusing(what: str) -> Iterator[None]:
+    """Whatever goes wrong becomes a refusal, since nothing that arrives may end the server."""
+    try:
+        yield
+    except FoodsatError:
+        raise
+    except (ValueError, struct.error) as error:
+        raise FoodsatError(f"{what}: it is malformed ({error}).") from None
+    except OSError as error:
+        raise FoodsatError(describe_os_error(error)) from None
+    except Exception as error:
+        log.exception("%s failed.", what)
+        raise FoodsatError(f"{what}: it failed with {type(error).__name__}. Read the server's log.") from None
 
 
 class Board:
@@ -47,14 +64,8 @@ class Board:
         """Raise FoodsatError, with the cause, for a command that cannot be done."""
         if code not in self._commands:
             raise FoodsatError(f"Command {code} is unknown. Upgrade foodsat on the board.")
-        try:
+        with _refusing(Command(code).name):
             return self._commands[code](body) or b""
-        except (ValueError, struct.error, RecursionError) as error:
-            raise FoodsatError(f"{Command(code).name}: it is malformed ({error}).") from None
-        except OSError as error:
-            raise FoodsatError(describe_os_error(error)) from None
-        except MemoryError:
-            raise FoodsatError(f"{Command(code).name}: the board has too little memory.") from None
 
     def forget_desk(self) -> None:
         """End what a desk had begun. The pieces that it sent stay on disk."""
@@ -80,7 +91,8 @@ class Board:
             return
         for age, listing in enumerate(kept):
             try:
-                self._live, self._bundles = Pilot(self._store, listing, self._fly), kept[age:]
+                with _refusing("loading it"):
+                    self._live, self._bundles = Pilot(self._store, listing, self._fly), kept[age:]
                 return
             except FoodsatError as error:
                 log.warning("Bundle %.12s cannot fly: %s", bundle_id(listing), error)

@@ -8,7 +8,8 @@ from foodsat_onboard.flight import Flight, Step
 from foodsat_onboard.model import Model
 from foodsat_onboard.native import ffi
 from foodsat_onboard.policy import Policy
-from foodsat_shared.link.messages import Cells, Sight, View
+from foodsat_shared import FoodsatError
+from foodsat_shared.link.messages import Cells, Sight, Source, View
 
 
 class Core(Protocol):
@@ -36,6 +37,24 @@ class Core(Protocol):
 
 def view_of(flight: Flight) -> View:
     return View(Cells.of(*flight.view), flight.done)
+
+
+def cell_px_and_bands(policy: Policy, model: Model | None) -> tuple[int, int]:
+    if model is None:
+        raise FoodsatError("frame: the bundle has no model to see it with.")
+    return policy.tiles_per_cell * model.tile_px, model.bands
+
+
+def check_sight(sight: Sight, policy: Policy, model: Model | None) -> None:
+    if sight.source == Source.NOTHING and not sight.pixels.size:
+        return
+    cell_px, bands = cell_px_and_bands(policy, model) if sight.source == Source.PIXELS else (1, 1)
+    (row, col, rows, cols), (grid_rows, grid_cols) = sight.cells, policy.shape
+    on_grid = rows and cols and row + rows <= grid_rows and col + cols <= grid_cols
+    if not on_grid or sight.pixels.shape != (rows * cell_px, cols * cell_px, bands):
+        raise FoodsatError(
+            f"frame: it must cover cells of the grid, with {cell_px} pixels a side and {bands} bands."
+        )
 
 
 def observe_levels(flight: Flight, cells: Cells, levels: bytes) -> None:
@@ -80,8 +99,9 @@ class OwnCore:
         return self._flight.step(), view_of(self._flight)
 
     def scrub(self) -> None:
-        for table in filter(None, (self._model, self._policy)):
-            table.scrub()
+        for table in (self._model, self._policy):
+            if table:
+                table.scrub()
 
     def flip(self, in_model: bool, bit: int) -> None:
         owner = self._model if in_model else self._policy

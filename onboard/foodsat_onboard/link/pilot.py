@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from time import perf_counter_ns
 
 from foodsat_onboard.link.cameras import Camera, Shot
-from foodsat_onboard.link.core import Core, OwnCore
+from foodsat_onboard.link.core import Core, OwnCore, cell_px_and_bands, check_sight
 from foodsat_onboard.link.fly_core import FlyCore
 from foodsat_onboard.link.new_rows import NewRows
 from foodsat_onboard.link.store import Store
@@ -74,7 +74,7 @@ class Pilot:
         began = perf_counter_ns()
         taken = self._take(camera, self._view.cells) if sight.source == Source.BOARD else None
         sight = taken or sight
-        self._check(sight)
+        check_sight(sight, self._policy, self._model)
         has_pixels = sight.source == Source.PIXELS
         framed = perf_counter_ns()
         scores = self.core.infer(sight) if has_pixels else b""
@@ -94,11 +94,6 @@ class Pilot:
         self.core.load_policy(policy)
         self._policy, self._loaded = policy, digest
 
-    def _cell_px_and_bands(self) -> tuple[int, int]:
-        if self._model is None:
-            raise FoodsatError("The live bundle has no model to see a frame with.")
-        return self._policy.tiles_per_cell * self._model.tile_px, self._model.bands
-
     def _take(self, camera: Camera | None, view: Cells) -> Sight:
         if camera is None:
             raise FoodsatError("The board has no frames of its own. Start it with --frames or --camera.")
@@ -106,20 +101,9 @@ class Pilot:
         if wanted.is_empty:
             return Sight()
         grid = Cells(0, 0, *self._policy.shape)
-        sight = camera.take(Shot(self._steps + 1, view, grid, *self._cell_px_and_bands()))
+        sight = camera.take(Shot(self._steps + 1, view, grid, *cell_px_and_bands(self._policy, self._model)))
         if sight.source == Source.NOTHING:
             return sight
         sight = sight.within(wanted)
         # A frame is mapped from disk, and reading it belongs to this stage.
         return sight._replace(pixels=sight.pixels.copy())
-
-    def _check(self, sight: Sight) -> None:
-        if sight.source == Source.NOTHING:
-            return
-        cell_px, bands = self._cell_px_and_bands() if sight.source == Source.PIXELS else (1, 1)
-        (row, col, rows, cols), (grid_rows, grid_cols) = sight.cells, self._policy.shape
-        on_grid = rows and cols and row + rows <= grid_rows and col + cols <= grid_cols
-        if not on_grid or sight.pixels.shape != (rows * cell_px, cols * cell_px, bands):
-            raise FoodsatError(
-                f"frame: it must cover cells of the grid, with {cell_px} pixels a side and {bands} bands."
-            )

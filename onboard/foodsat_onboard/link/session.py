@@ -19,7 +19,7 @@ class Session:
         self.key = session_key(key, nonce, self.challenge)
         self.counter = 0
         self._piece_bytes = piece_bytes
-        self._command = bytearray()
+        self._command, self._command_bytes = bytearray(), 0
         self._reply, self._reply_code, self._reply_offset = b"", Reply.OK, 0
         self._last_frame: bytes | None = None
 
@@ -50,9 +50,11 @@ class Session:
 
     def _obey(self, packet: Packet, board: Board) -> tuple[Reply, bytes]:
         if packet.flags in STARTS:
-            self._command.clear()
+            self._command, self._command_bytes = bytearray(), 0
         try:
-            if len(self._command) + len(packet.body) > MAX_MESSAGE_BYTES:
+            # Once past the limit it stays so, and the rest of that command is refused too.
+            self._command_bytes += len(packet.body)
+            if self._command_bytes > MAX_MESSAGE_BYTES:
                 raise FoodsatError(f"A command may have {MAX_MESSAGE_BYTES:,} bytes.")
             if packet.flags not in ENDS:
                 self._command += packet.body

@@ -29,7 +29,11 @@ class Entry(NamedTuple):
 
 
 Listing = tuple[Entry, ...]
-MODEL_ROLES = ({}, {Role.MODEL_BIN: 1}, {Role.MODEL_TFLITE: 1, Role.DESCRIPTION: 1})
+MODEL_ROLES: tuple[dict[Role, int], ...] = (
+    {},
+    {Role.MODEL_BIN: 1},
+    {Role.MODEL_TFLITE: 1, Role.DESCRIPTION: 1},
+)
 
 
 def entry_for(role: Role, content: bytes) -> Entry:

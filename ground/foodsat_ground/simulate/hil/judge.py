@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_onboard import Model, Policy
-from foodsat_onboard.link.core import observe_levels, view_of
+from foodsat_onboard.link.core import check_sight, observe_levels, view_of
 from foodsat_onboard.link.new_rows import NewRows
 from foodsat_shared.link.messages import Answer, Sight, Source, View
 
@@ -50,7 +50,7 @@ class Judge:
     def __init__(self, policy: Policy, model: Model | None, tolerance: int) -> None:
         self.flight, self.new_rows = policy.start(), NewRows(policy, model)
         self._model, self._tolerance = model, tolerance
-        self.steps = self.scores = self.largest_gap = 0
+        self.steps = self.steps_without_frame = self.scores = self.largest_gap = 0
         self.differences: dict[str, Difference] = {}  # the first of each kind
 
     @property
@@ -64,8 +64,11 @@ class Judge:
 
     def compare(self, exchange: Exchange) -> None:
         sight, answer, _, whole_view = exchange
+        check_sight(sight, self.flight.policy, self._model)
         self.steps += 1
-        levels = sight.pixels.tobytes()
+        if sight.source == Source.NOTHING:
+            self.steps_without_frame += not self.new_rows.of(view_of(self.flight).cells).is_empty
+        levels = sight.pixels.tobytes() if sight.source == Source.LEVELS else b""
         if self._model and sight.source == Source.PIXELS:
             levels = self._compare_levels(self._model, sight, answer)
             self.new_rows.saw(sight.cells, levels)

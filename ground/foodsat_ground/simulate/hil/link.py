@@ -2,7 +2,6 @@
 
 import os
 import time
-from itertools import count
 
 from spacepackets import SequenceFlags
 
@@ -132,7 +131,8 @@ class Link:
         packet = Packet(self._session, self._counter, code, body, flags)
         carry_s = self.line.seconds_to_carry(len(body) + self.piece_bytes)
         give_up_s = time.monotonic() + self.timeout_s + carry_s
-        for attempt in count():
+        attempt = 0
+        while True:
             self.line.send(packet, self._key)
             poll = Packet(self._session, self._counter, Control.POLL, attempt.to_bytes(4, "big"))
             wait_s = LOSSY_WAIT_S if self._is_lossy else CLEAN_WAIT_S
@@ -142,10 +142,10 @@ class Link:
                 self.line.send(poll, self._key)
                 wait_s = min(2 * wait_s, CLEAN_WAIT_S)
             if reply.code != Reply.MISSED:
-                break
+                return reply
             self._is_lossy = True
             self.line.traffic.sent_again += 1
-        return reply
+            attempt += 1
 
     def _await(self, attempt: bytes, until_s: float) -> Packet | None:
         while received := self.line.receive(until_s):

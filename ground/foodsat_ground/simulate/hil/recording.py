@@ -14,7 +14,7 @@ from foodsat_shared import FoodsatError
 from foodsat_shared.link.messages import MAX_MESSAGE_BYTES, VIEW, Answer, Sight, View
 
 MAGIC, FORMAT = b"FSRC", 1
-LEAD = struct.Struct(">4sI32sB")  # magic, format, bundle id, tolerance
+LEAD = struct.Struct(">4sI32s")  # magic, format, bundle id
 RECORD = struct.Struct(">cI")  # kind, size
 STATUS, FLIGHT, STEP, END = b"S", b"F", b"X", b"E"
 STEP_HEAD = struct.Struct(">QI")  # round trip in ns, the sight's size
@@ -22,8 +22,8 @@ MAX_RECORD_BYTES = 2 * MAX_MESSAGE_BYTES
 
 
 class Recorder:
-    def __init__(self, file: IO[bytes], bundle_id: str, tolerance: int) -> None:
-        file.write(LEAD.pack(MAGIC, FORMAT, bytes.fromhex(bundle_id), tolerance))
+    def __init__(self, file: IO[bytes], bundle_id: str) -> None:
+        file.write(LEAD.pack(MAGIC, FORMAT, bytes.fromhex(bundle_id)))
         self._records = gzip.GzipFile("", "wb", 1, file, mtime=0)
 
     def status(self, status: Status) -> None:
@@ -59,7 +59,7 @@ class Recording:
         lead = file.read(LEAD.size)
         if len(lead) < LEAD.size or not lead.startswith(MAGIC):
             raise FoodsatError(f"{source}: it is not a recording. Make one with `foodsat hil --record`.")
-        _, version, digest, self.tolerance = LEAD.unpack(lead)
+        _, version, digest = LEAD.unpack(lead)
         if version > FORMAT:
             raise FoodsatError(
                 f"{source}: its format {version} is newer than this foodsat's. Upgrade foodsat."

@@ -1,0 +1,16 @@
+import pytest
+
+from foodsat_ground.data.arm_builds import ARM_CPUS
+from foodsat_ground.pipeline.hil import hil
+from foodsat_ground.settings.hil import HilSettings
+from tests.policies import write_bundle
+
+
+@pytest.mark.parametrize("cpu", ["cortex-a76", "cortex-a7"])
+def test_the_arm_build_passes_behind_the_server(tmp_path, monkeypatch, cpu):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    settings = HilSettings(link="qemu", cpu=cpu, runs=3, flip_bit=True, restart_in_pass=True)
+    facts = hil(write_bundle(tmp_path), tmp_path / "out", settings)
+    assert facts["passed"] and facts["flights"] == 6 and facts["emulated"]
+    assert facts["board"]["kernel"] == ARM_CPUS[cpu].kernel
+    assert "Emulated times" in facts["report"].read_text()
