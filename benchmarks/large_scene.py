@@ -27,7 +27,7 @@ def _blocks():
 
 
 def write_large_scene(path: Path, side_px: int, pixel_deg: float = 9e-5) -> Path:
-    """Write a BigTIFF by hand, since GDAL would compress each block anew. Every block has bytes of its own."""
+    """Write a BigTIFF by hand, since GDAL would compress each block anew. No two blocks share bytes."""
     blocks = _blocks()
     count = (-(-side_px // BLOCK_PX)) ** 2
     sizes = np.array([len(blocks[index % len(blocks)]) for index in range(count)], "<u8")

@@ -12,14 +12,16 @@ import numpy as np
 
 from benchmarks.large_scene import write_large_scene
 from benchmarks.measure import Figure, best_seconds, duration_text, speedup
-from foodsat_ground.data.coverage import survey_coverage
+from foodsat_ground.data.coverage import box_coverage, survey_coverage
 from foodsat_ground.data.imagery import open_imagery
+from foodsat_ground.data.model_spec import ModelSpec, OutputSpec
 from foodsat_ground.data.pictures import cut_pictures
 from foodsat_ground.data.survey import read_survey
-from foodsat_ground.pipeline.export import export
-from foodsat_ground.settings.export import ExportSettings
 from tests.networks import flight_tflite
+from tests.scenes import ERRORS, write_bundle
 
+# Need is centred, since a map that is clipped flat would be unfairly quick to compress.
+SPEC = ModelSpec(outputs=OutputSpec(need_index=0, need_offset=0.5, cloud_index=7, cloud_gain=0.01))
 FULL_SIDE_PX = 40_000
 QUICK_SIDE_PX = 12_649  # a tenth of the pixels
 
@@ -87,8 +89,7 @@ def _site_figure(folder: Path, scene: Path) -> Figure:
 def figures(full: bool) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        (folder / "network.tflite").write_bytes(flight_tflite())
-        export(folder / "network.tflite", folder / "bundle", ExportSettings(need_output=0))
+        write_bundle(folder / "bundle", flight_tflite(), SPEC, box_coverage(0, 0, 20, 20), ERRORS)
         scene = write_large_scene(folder / "scene.tif", QUICK_SIDE_PX)
         quick = _race(folder / "bundle", scene, rounds=2)
         yield from _scene_figures(QUICK_SIDE_PX, quick)

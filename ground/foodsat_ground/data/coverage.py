@@ -105,7 +105,7 @@ def _around_points(places: Floats) -> Coverage:
 
     # A survey is national, so a site speaks for no land across a border or a strait.
     parts = [
-        _near(places[homes == home], reach_km) & pieces[home].buffer(BORDER_CUT_DEG, quad_segs=2)
+        _near(places[homes == home], reach_km) & shapely.buffer(pieces[home], BORDER_CUT_DEG, quad_segs=2)
         for home in np.unique(homes[homes >= 0])
     ]
     if (homes < 0).any():

@@ -57,8 +57,11 @@ def open_executor(scheduler: str | None) -> Iterator[Executor]:
         with _dask_executor(scheduler) as executor:
             yield executor
     else:
-        with ThreadPoolExecutor(core_count()) as executor:
-            yield executor
+        threads = ThreadPoolExecutor(core_count())
+        try:
+            yield threads
+        finally:
+            threads.shutdown(cancel_futures=True)
 
 
 def in_order(

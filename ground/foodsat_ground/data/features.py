@@ -56,8 +56,8 @@ def _in_degrees(path: Path, shapes: NDArray[np.object_], crs: str | None) -> NDA
         on_earth = False
     if not on_earth:
         raise FoodsatError(
-            f"{path}: its coordinates are not longitude and latitude, or are swapped, and it states no system "
-            "that explains them. Save it with its coordinate system (a shapefile's is its .prj file)."
+            f"{path}: its coordinates are not longitude and latitude, or are swapped, and it states no "
+            "system that explains them. Save it with its coordinate system (a shapefile's is its .prj file)."
         )
     broken = ~shapely.is_valid(shapes)
     shapes[broken] = shapely.make_valid(shapes[broken], method="structure", keep_collapsed=False)
@@ -81,7 +81,8 @@ def read_features(path: Path) -> Features:
         ) from None
     except (DataSourceError, DataLayerError, ValueError, IndexError) as error:
         raise FoodsatError(
-            f"{path}: it is cut, or is not GeoJSON, a GeoPackage or a whole shapefile ({error}). Save it again."
+            f"{path}: it is cut, or is not GeoJSON, a GeoPackage or a whole shapefile ({error}). Save it "
+            "again."
         ) from None
     if wkb is None or not len(wkb):
         raise FoodsatError(f"{path}: it holds no shapes. Give a file of points or polygons.")

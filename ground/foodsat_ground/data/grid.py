@@ -73,9 +73,13 @@ class Grid:
     def cropped(self, row: int, col: int, rows: int, cols: int) -> "Grid":
         return Grid(rows, cols, self.transform @ Affine.translation(col, row), self.crs)
 
+    def coordinates(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Floats, Floats]:
+        """Return x and y, in this grid's own system, of fractional rows and columns."""
+        return _applied(self.transform, np.asarray(cols, float), np.asarray(rows, float))
+
     def places(self, rows: ArrayLike, cols: ArrayLike) -> tuple[Floats, Floats]:
         """Return the latitudes and longitudes (−180 to 180) of cells' centres."""
-        x, y = self.transform @ (np.asarray(cols) + 0.5, np.asarray(rows) + 0.5)
+        x, y = self.coordinates(np.add(rows, 0.5), np.add(cols, 0.5))
         longitude, latitude = reproject_points(self.crs, WGS84, x, y)
         return latitude, longitude if self.crs is None else nearest_turn(longitude, 0)
 
@@ -88,7 +92,7 @@ class Grid:
         with np.errstate(invalid="ignore"):  # a place outside a projection's domain is infinite
             if is_geographic(self.crs):
                 x = nearest_turn(x, (self.transform @ (self.cols / 2, self.rows / 2))[0])
-            cols, rows = ~self.transform @ (x, y)
+            cols, rows = _applied(~self.transform, x, y)
         return rows, cols
 
     def cell_size_m(self) -> tuple[float, float]:
@@ -111,6 +115,11 @@ class Grid:
     def cell_km(self) -> float | None:
         """Return the side of a square as large as the middle cell, or None for a grid that has no place."""
         return float(np.sqrt(np.prod(self.cell_size_m()))) / 1000 if self.crs else None
+
+
+def _applied(transform: Affine, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    a, b, c, d, e, f = transform[:6]
+    return a * x + b * y + c, d * x + e * y + f
 
 
 def describe_bounds(west: float, south: float, east: float, north: float) -> str:

@@ -11,12 +11,13 @@ from rasterio._err import CPLE_BaseError
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.io import DatasetReader
 
-from foodsat_ground.data.grid import Grid
+from foodsat_ground.data.grid import Grid, Window
 from foodsat_shared import FoodsatError
 
 # GDAL's default is a twentieth of the machine's memory, which a streamed scene fills to no purpose.
 BLOCK_CACHE_BYTES = 128 * 2**20
 MAX_BLOCK_BYTES = 512 * 2**20
+GDAL_ERRORS = RasterioError, CPLE_BaseError
 
 if "GDAL_CACHEMAX" not in os.environ:
     rasterio.env.set_gdal_config("GDAL_CACHEMAX", BLOCK_CACHE_BYTES)
@@ -28,7 +29,7 @@ warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 def naming_faults(path: Path) -> Iterator[None]:
     try:
         yield
-    except (RasterioError, CPLE_BaseError) as error:
+    except GDAL_ERRORS as error:
         cause = str(error.__cause__ or error).rstrip(".")
         raise FoodsatError(
             f"{path}: it is cut, corrupt or not a raster ({cause}). Check the file, or fetch it again."
@@ -49,6 +50,10 @@ def open_raster(path: Path, **options: str) -> DatasetReader:
             "time. Tile it: gdal_translate -co TILED=YES."
         )
     return dataset
+
+
+def gdal_window(window: Window) -> rasterio.windows.Window:
+    return rasterio.windows.Window(window.col, window.row, window.cols, window.rows)
 
 
 def grid_of(dataset: DatasetReader) -> Grid:

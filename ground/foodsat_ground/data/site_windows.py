@@ -140,8 +140,8 @@ def windows_in_pictures(imagery: Imagery, sites: Sites, size_px: int, most_per_s
         owners = _owners_by_name(imagery, sites)
     if (owners < 0).all():
         raise FoodsatError(
-            f"{sites.source}: all of its sites miss the pictures in {imagery.path}. Name each site's files in "
-            "a `picture` column, or name the files by latitude and longitude, as in 9.05_7.49.png."
+            f"{sites.source}: all of its sites miss the pictures in {imagery.path}. Name each site's files "
+            "in a `picture` column, or name the files by latitude and longitude, as in 9.05_7.49.png."
         )
     # Origins only serve to find pictures that overlap on the ground.
     px_per_degree = 1000 * KM_PER_DEGREE / (imagery.pixels.pixel_size_m or PAPER_PIXEL_SIZE_M)

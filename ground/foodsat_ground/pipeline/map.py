@@ -41,8 +41,8 @@ def _outside(imagery: Imagery, settings: MapSettings) -> FoodsatError:
     where = f"{imagery.path}: it covers {describe_bounds(*imagery.grid.bounds_deg())}"
     if settings.area is None:
         return FoodsatError(
-            f"{where}, where the model's survey does not reach. To map it all the same, give --area all, a box "
-            "or polygons; the held-out scores say nothing about such places."
+            f"{where}, where the model's survey does not reach. To map it all the same, give --area all, a "
+            "box or polygons; the held-out scores say nothing about such places."
         )
     return FoodsatError(f"{where}, and no cell of it lies in --area. A box is WEST,SOUTH,EAST,NORTH.")
 
@@ -53,8 +53,8 @@ def _extent(job: MapJob, settings: MapSettings) -> Window:
         size = f" of the model's {imagery.pixels.pixel_size_m:.4g} m" if imagery.resampled else ""
         fewer = ", or fewer --tiles-per-cell" if job.tiles_per_cell > 1 else ""
         raise FoodsatError(
-            f"{imagery.path}: at {imagery.grid.rows}×{imagery.grid.cols} pixels{size}, it is smaller than one "
-            f"{'cell' if fewer else 'tile'} of {job.cell_px}×{job.cell_px}. Give a larger scene{fewer}."
+            f"{imagery.path}: at {imagery.grid.rows}×{imagery.grid.cols} pixels{size}, it is smaller than "
+            f"one {'cell' if fewer else 'tile'} of {job.cell_px}×{job.cell_px}. Give a larger scene{fewer}."
         )
     around = cells_around(job.area, grid) if job.area else grid.window
     if around is None:

@@ -73,7 +73,8 @@ def survey(recode: Path, out: Path, settings: SurveySettings) -> Facts:
     if not rows:
         counts = "; ".join(f"{why}: {count}" for why, count in left_out.items()) or "it has no rows"
         raise FoodsatError(
-            f"{recode}: no cluster is left ({counts}). Give a survey that measured children, and its own GPS file."
+            f"{recode}: no cluster is left ({counts}). Give a survey that measured children, and its own GPS "
+            "file."
         )
     write_csv(out, list(rows[0]), rows)
     return {

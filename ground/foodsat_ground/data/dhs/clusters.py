@@ -44,8 +44,10 @@ def _prevalence(persons: Persons, z: Floats, cluster: NDArray[np.intp], cluster_
     home, weight = cluster[counted], persons.weight[counted]
     return Prevalence(
         children=np.bincount(home, minlength=cluster_count),
-        weight=np.bincount(home, weight, cluster_count),
-        affected_weight=np.bincount(home, weight * (z[counted] < AFFECTED_BELOW_HUNDREDTHS), cluster_count),
+        weight=np.bincount(home, weight, cluster_count).astype(float),
+        affected_weight=np.bincount(
+            home, weight * (z[counted] < AFFECTED_BELOW_HUNDREDTHS), cluster_count
+        ).astype(float),
         left_out={reason: count for reason, count in left_out.items() if count},
     )
 

@@ -85,8 +85,8 @@ def _kind_of(recode: Recode) -> Kind:
     kind = next((kind for kind in KINDS if f"{kind.prefix}001" in recode.columns), None)
     if kind is None:
         raise FoodsatError(
-            f"{recode.source}: it has neither hv001 nor v001, so it is no DHS recode. Give the household-member "
-            "(PR) or the children's (KR) file."
+            f"{recode.source}: it has neither hv001 nor v001, so it is no DHS recode. Give the "
+            "household-member (PR) or the children's (KR) file."
         )
     if not any(kind.z_prefix + number in recode.columns for number in INDICATORS.values()):
         raise FoodsatError(

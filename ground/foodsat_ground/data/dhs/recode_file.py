@@ -70,8 +70,8 @@ def _read_csv(path: Path, source: str, names: Collection[str]) -> Recode:
                     row = [""] * len(header)
                 if len(row) <= max(places.values()) or any(row[len(header) :]):
                     raise FoodsatError(
-                        f"{source}, row {number}: it has {len(row)} values under a header of {len(header)}, so "
-                        "the file is cut or the row has slipped. Export it again."
+                        f"{source}, row {number}: it has {len(row)} values under a header of {len(header)}, "
+                        "so the file is cut or the row has slipped. Export it again."
                     )
                 for name, place in places.items():
                     columns[name].append(texts.setdefault(row[place], row[place]))

@@ -14,6 +14,8 @@ RGB = PixelSpec().bands
 BAND_WORD = re.compile(
     r"(?<![a-z0-9])(red|green|blue|[rgb]|nir|swir\d*|pan|b(?:and)?[ _]?\d{1,2}a?)(?![a-z0-9])", re.IGNORECASE
 )
+# The names that Landsat 8 and 9 and Sentinel-2 give their files. Older Landsats have red in B3.
+RED_IS_B4 = re.compile(r"(L[CO]0?[89]|T\d\d[A-Z]{3}_\d{8}T).*_B0?\d")
 # Numbered in one of these orders, three bands are true colour or say nothing against it.
 NATURAL_NUMBERS = (["b1", "b2", "b3"], ["b3", "b2", "b1"], ["b4", "b3", "b2"])
 
@@ -63,16 +65,19 @@ class BandChoice:
         numbers = tuple(map(int, self.wanted))
         if not self.given and self.like and self.like.source_band_count != count:
             raise FoodsatError(
-                f"{path}: it has {count} bands, but the model was trained on bands {','.join(self.wanted)} of "
-                f"{self.like.source_band_count}. Name the same colours in this file with --bands."
+                f"{path}: it has {count} bands, but the model was trained on bands {','.join(self.wanted)} "
+                f"of {self.like.source_band_count}. Name the same colours in this file with --bands."
             )
         if not all(1 <= number <= count for number in numbers):
             raise FoodsatError(
-                f"{path}: it has bands 1 to {count}, but --bands asks for {','.join(self.wanted)}. Correct that."
+                f"{path}: it has bands 1 to {count}, but --bands asks for {','.join(self.wanted)}. Correct "
+                "that."
             )
         return numbers
 
-    def in_folder(self) -> list[str]:
+    def in_folder(self, file_name: str) -> list[str]:
+        if self.wanted == RGB and RED_IS_B4.match(file_name):
+            return ["b4", "b3", "b2"]
         return [band_name(f"b{band}" if band.isdigit() else band) for band in self.wanted]
 
     def not_found(self, path: Path, what: str, example: str) -> FoodsatError:

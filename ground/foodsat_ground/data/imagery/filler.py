@@ -1,4 +1,4 @@
-"""Finding the black margins of scenes that do not declare them as no data."""
+"""Finding the margins of scenes that do not declare them as no data."""
 
 import numpy as np
 
@@ -6,23 +6,31 @@ from foodsat_ground.data.imagery.scene import Mask, Raw
 
 # A few black pixels are a shadow; a patch of them is filler.
 SMALLEST_FILLER_PX = 12
+HIGHEST_NEGATIVE_CODE = -999
 
 
-def _may_hold_black(raw: Raw) -> bool:
-    """Look for three zeros in a row, which is several times quicker than looking at each pixel's bands."""
-    if raw.min() > 0:
-        return False
-    values = raw.reshape(-1) if raw.dtype.kind != "f" else raw.reshape(-1) != 0
-    return not (values[:-2] | values[1:-1] | values[2:]).all()
+def _zero_where_blank(raw: Raw) -> Raw:
+    """Return a byte for each value: 0 for black, and for codes such as −9999 and 65535."""
+    if raw.itemsize == 1:
+        return raw
+    measured = raw != 0
+    if raw.dtype.kind != "u":
+        measured &= raw > HIGHEST_NEGATIVE_CODE
+    if raw.dtype.kind != "f":
+        measured &= raw != np.iinfo(raw.dtype).max
+    return measured
 
 
 def mark_filler(raw: Raw, valid: Mask) -> None:
-    if not _may_hold_black(raw):
+    values = _zero_where_blank(raw)
+    # Two of a blank pixel's three zeros form an aligned pair, and pairs are far quicker to search.
+    pairs = values.reshape(-1)[: values.size // 2 * 2].view(np.uint16)
+    if pairs.min() > 0:
         return
-    black = (raw[..., 0] == 0) & (raw[..., 1] == 0) & (raw[..., 2] == 0)
-    if np.count_nonzero(black) < SMALLEST_FILLER_PX or not (black & valid).any():
+    blank = (values[..., 0] | values[..., 1] | values[..., 2]) == 0
+    if np.count_nonzero(blank) < SMALLEST_FILLER_PX or not (blank & valid).any():
         return
     from scipy import ndimage
 
-    patches = ndimage.label(black, np.ones((3, 3)))[0][black]
-    valid[black] &= np.bincount(patches)[patches] < SMALLEST_FILLER_PX
+    patches = ndimage.label(blank, np.ones((3, 3)))[0][blank]
+    valid[blank] &= np.bincount(patches)[patches] < SMALLEST_FILLER_PX

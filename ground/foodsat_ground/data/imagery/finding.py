@@ -74,11 +74,12 @@ def _scene_of(path: Path, dataset: DatasetReader, indexes: tuple[int, ...]) -> S
     return Scene((file,), grid, dtype, dataset.count, dataset.block_shapes[0], south_up)
 
 
-def _joined(folder: Path, bands: dict[str, Scene], choice: BandChoice) -> Scene:
-    if not set(choice.in_folder()) <= set(bands):
-        names = ", ".join(scene.path.name for scene in bands.values())
-        raise choice.not_found(folder, f"its one-band files ({names})", "B4,B3,B2")
-    first, *others = (bands[name] for name in choice.in_folder())
+def _a_name(bands: dict[str, Scene]) -> str:
+    return next(iter(bands.values())).path.name
+
+
+def _joined(bands: dict[str, Scene], choice: BandChoice) -> Scene:
+    first, *others = (bands[name] for name in choice.in_folder(_a_name(bands)))
     for other in others:
         if (other.grid, other.dtype, other.south_up) != (first.grid, first.dtype, first.south_up):
             raise FoodsatError(
@@ -86,6 +87,19 @@ def _joined(folder: Path, bands: dict[str, Scene], choice: BandChoice) -> Scene:
                 "Give bands of one scene at one resolution."
             )
     return replace(first, files=tuple(scene.files[0] for scene in (first, *others)))
+
+
+def _from_band_files(
+    folder: Path, groups: list[dict[str, Scene]], choice: BandChoice, required: bool
+) -> list[Scene]:
+    """Join each scene's band files. A group with none of the wanted bands is passed over."""
+    lacking = [len(set(choice.in_folder(_a_name(bands))) - set(bands)) for bands in groups]
+    for bands, count in zip(groups, lacking, strict=True):
+        if 0 < count < 3 or (required and min(lacking) == 3):
+            raise choice.not_found(
+                folder, f"the bands of {_a_name(bands)} and its kin ({', '.join(bands)})", "B4,B3,B2"
+            )
+    return [_joined(bands, choice) for bands, count in zip(groups, lacking, strict=True) if not count]
 
 
 def _scenes_in(folder: Path, choice: BandChoice) -> list[Scene]:
@@ -104,9 +118,7 @@ def _scenes_in(folder: Path, choice: BandChoice) -> list[Scene]:
                 raise too_few_bands(path, 1)
             else:
                 unnamed.append(path.name)  # such as the quality band that comes with a scene
-    wanted = set(choice.in_folder())
-    groups = [bands for bands in band_files.values() if wanted & set(bands)]
-    scenes += [_joined(folder, bands, choice) for bands in groups or ([] if scenes else band_files.values())]
+    scenes += _from_band_files(folder, list(band_files.values()), choice, required=not scenes)
     if not scenes:
         raise FoodsatError(
             f"{folder}: it holds no colour picture, and no name says which band a file is "

@@ -64,8 +64,8 @@ def with_model_pixels(path: Path, grid: Grid, size_m: tuple[float, float], like:
     across = _factor(like.pixel_width_m or like.pixel_size_m, size_m[1])
     if down * MOST_ENLARGEMENT < 1:
         raise FoodsatError(
-            f"{path}: its pixels are {size_m[0]:.4g} m, but the model was trained on {like.pixel_size_m:.4g} m, "
-            "and enlarging cannot restore that detail. Give finer imagery, or train on this."
+            f"{path}: its pixels are {size_m[0]:.4g} m, but the model was trained on {like.pixel_size_m:.4g} "
+            "m, and enlarging cannot restore that detail. Give finer imagery, or train on this."
         )
     rows, cols = int(grid.rows / down + 1e-6), int(grid.cols / across + 1e-6)
     return Grid(rows, cols, grid.transform @ Affine.scale(across, down), grid.crs)

@@ -20,7 +20,7 @@ def offset_on(lattice: Grid, grid: Grid) -> tuple[int, int] | None:
     if grid.crs != lattice.crs:
         return None
     across, down = np.array([0, grid.cols, 0]), np.array([0, 0, grid.rows])
-    rows, cols = lattice.cells_at(*(grid.transform @ (across, down)))
+    rows, cols = lattice.cells_at(*grid.coordinates(down, across))
     shifts = np.stack([rows - down, cols - across])
     start = np.round(shifts[:, :1])
     return (int(start[0, 0]), int(start[1, 0])) if np.abs(shifts - start).max() < ALIGNED_WITHIN_PX else None

@@ -50,8 +50,8 @@ def _stretch_for(path: Path, mosaics: list[Mosaic], like: PixelSpec | None) -> S
     pixels = to_pixels(sample, trained.stretch)
     if np.mean(pixels == 0) > MOST_BLACK_SHARE or pixels.min() == 255:
         raise FoodsatError(
-            f"{path}: the model's stretch, {trained.stretch[0][0]:g} to {trained.stretch[0][1]:g}, would leave "
-            f"it {'white' if pixels.min() else 'black'}, so its values are on another scale. {mend}"
+            f"{path}: the model's stretch, {trained.stretch[0][0]:g} to {trained.stretch[0][1]:g}, would "
+            f"leave it {'white' if pixels.min() else 'black'}, so its values are on another scale. {mend}"
         )
     return trained.stretch
 
@@ -70,8 +70,8 @@ def _unplaced_grid(path: Path, own: Grid, size_m: float | None, like: PixelSpec 
 def _check_fits(path: Path, own: Grid, grid: Grid) -> None:
     if own.rows < grid.rows or own.cols < grid.cols:
         raise FoodsatError(
-            f"{path}: it has {own.rows}×{own.cols} pixels where {grid.rows}×{grid.cols} are needed, and it or "
-            "the map has no place on the Earth. Give the picture that the map was made from."
+            f"{path}: it has {own.rows}×{own.cols} pixels where {grid.rows}×{grid.cols} are needed, and it "
+            "or the map has no place on the Earth. Give the picture that the map was made from."
         )
 
 

@@ -24,7 +24,7 @@ def place_in_name(path: Path) -> tuple[float, float] | None:
 
 
 def place_by_name(path: Path, scenes: list[Scene], pixel_size_m: float | None) -> list[Scene]:
-    """Centre each picture on the place in its name, to the nearest pixel. A lone picture may stay unplaced."""
+    """Centre each picture on the place in its name, to the nearest pixel. A lone one may stay unplaced."""
     places = [place_in_name(scene.path) for scene in scenes]
     if pixel_size_m is None or None in places:
         if len(scenes) == 1:

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import rasterio.windows
 from numpy.typing import NDArray
 from rasterio.io import DatasetReader
 
 from foodsat_ground.data.executors import core_count
 from foodsat_ground.data.grid import Grid, Window
-from foodsat_ground.data.raster import naming_faults, open_raster
+from foodsat_ground.data.raster import gdal_window, naming_faults, open_raster
 
 Raw = NDArray[Any]  # [rows, cols, 3], in the file's own type
 Mask = NDArray[np.bool_]
@@ -46,7 +45,7 @@ class BandFile:
     def read_into(self, raw: Raw, window: Window) -> Mask | None:
         """Fill `raw`, thinning the pixels if it is smaller than `window`. Return the file's mask, if any."""
         dataset, shape = self.dataset(), raw.shape[:2]
-        where = rasterio.windows.Window(window.col, window.row, window.cols, window.rows)
+        where = gdal_window(window)
         with naming_faults(self.path):
             dataset.read(self.indexes, out=raw.transpose(2, 0, 1), window=where)
             if self.alpha_index:

@@ -6,7 +6,7 @@ import numpy as np
 from affine import Affine
 from rasterio.warp import Resampling, reproject
 
-from foodsat_ground.data.grid import Grid, Window, is_geographic, nearest_turn, reproject_points
+from foodsat_ground.data.grid import Grid, Window, is_geographic, reproject_points
 from foodsat_ground.data.imagery.mosaic import Mosaic
 from foodsat_ground.data.imagery.scene import Mask
 from foodsat_ground.data.imagery.stretch import Pixels, Stretch, to_pixels
@@ -21,7 +21,7 @@ PROBES = np.linspace(0, 1, 17)
 def outline_on(target: Grid, grid: Grid) -> tuple[float, float, float, float] | None:
     """Return the top, left, bottom and right of `grid` in fractional rows and columns of `target`."""
     across, down = np.meshgrid(PROBES * grid.cols, PROBES * grid.rows)
-    x, y = reproject_points(grid.crs, target.crs, *(grid.transform @ (across, down)))
+    x, y = reproject_points(grid.crs, target.crs, *grid.coordinates(down, across))
     finite = np.isfinite(x) & np.isfinite(y)
     if not finite.any():
         return None
@@ -46,9 +46,9 @@ def window_on(target: Grid, grid: Grid, margin: int) -> Window | None:
 def _scale(source: Grid, grid: Grid) -> float:
     """Return how many source pixels lie along the side of the middle pixel of `grid`."""
     across, down = grid.cols / 2 + np.array([0, 1, 0]), grid.rows / 2 + np.array([0, 0, 1])
-    x, y = reproject_points(grid.crs, source.crs, *(grid.transform @ (across, down)))
+    x, y = reproject_points(grid.crs, source.crs, *grid.coordinates(down, across))
     with np.errstate(invalid="ignore"):
-        cols, rows = ~source.transform @ (nearest_turn(x, x[0]) if is_geographic(source.crs) else x, y)
+        rows, cols = source.cells_at(x, y)
         scale = np.hypot(rows[1:] - rows[0], cols[1:] - cols[0]).min()
     return float(scale) if np.isfinite(scale) else 1.0
 

@@ -137,7 +137,9 @@ def read_workbook(path: Path, wanted: Wanted) -> Table:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False, nrows=4 * MAX_SITES)
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False, nrows=4 * MAX_SITES
+            )
             for name in book.sheet_names
         }
     except CalamineError as error:
