@@ -19,7 +19,7 @@ def installed_runtime() -> str | None:
 class Batch:
     """An interpreter that scores `size` tiles at a time, on one thread. Size None keeps the model's own."""
 
-    def __init__(self, source: str, tflite: bytes, size: int | None = None) -> None:
+    def __init__(self, source: str, tflite: bytes, size: int | None = None, **options: Any) -> None:
         runtime = installed_runtime()
         if runtime is None:
             raise FoodsatError(
@@ -28,7 +28,7 @@ class Batch:
             )
         try:
             interpreter = import_module(f"{runtime}.interpreter").Interpreter
-            self.interpreter: Any = interpreter(model_content=tflite, num_threads=1)
+            self.interpreter: Any = interpreter(model_content=tflite, num_threads=1, **options)
             given = self.interpreter.get_input_details()[0]
             if size:
                 self.interpreter.resize_tensor_input(given["index"], [size, *given["shape"][1:]])

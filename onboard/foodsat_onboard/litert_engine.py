@@ -15,7 +15,8 @@ from foodsat_shared import FoodsatError
 from foodsat_shared.grid import LEVEL_ONE
 
 BATCH_SIZES = (64, 8)
-# LiteRT's kernel sets round in different ways, and tflite-runtime in yet another.
+# LiteRT's kernel sets round in different ways, and tflite-runtime in yet another. This is the least
+# that a self-test allows; export raises it for a network that magnifies the last bit.
 SCORE_TOLERANCE = 2
 
 
@@ -90,6 +91,7 @@ class LiteRtEngine:
         self.scrub()
         try:
             test = self._description["selftest"]
+            tolerance = int(test["tolerance"])
             expected = np.frombuffer(bytes.fromhex(test["scores"]), np.int8).reshape(
                 1, -1, self.outputs.count
             )
@@ -101,10 +103,10 @@ class LiteRtEngine:
         scores = np.empty_like(expected)
         self.score(frame, scores)
         gap = np.abs(scores.astype(int) - expected).max()
-        if gap > SCORE_TOLERANCE:
+        if gap > tolerance:
             raise FoodsatError(
                 f"{self.source}: on the built-in test frame, {self.kernel} is {gap} steps from the ground's "
-                f"scores, and {SCORE_TOLERANCE} are allowed. Do not fly it on this runtime."
+                f"scores, and {tolerance} are allowed. Do not fly it on this runtime."
             )
 
     def scrub(self) -> None:

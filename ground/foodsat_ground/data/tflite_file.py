@@ -8,6 +8,7 @@ from typing import Any
 from foodsat_shared import FoodsatError
 
 MAX_TFLITE_BYTES = 256 * 2**20
+MAX_INPUT_VALUES = 2**20
 # What the flatbuffer reader raises when an offset leads nowhere.
 DAMAGE = (struct.error, IndexError, TypeError, ValueError, AttributeError, OverflowError)
 
@@ -65,6 +66,10 @@ def _ends_of(first: Any, last: Any, source: str) -> Ends:
         raise FoodsatError(
             f"{source}: its input is {shape}, but a tile is square, with its bands last. "
             "Give the network an input such as (12, 12, 3)."
+        )
+    if math.prod(shape) > MAX_INPUT_VALUES:
+        raise FoodsatError(
+            f"{source}: its input is {shape}, over {MAX_INPUT_VALUES:,} values. Make it smaller."
         )
     quantisation = last.Quantization()
     if quantisation is None or not quantisation.ScaleLength() or not 0 < quantisation.Scale(0) < math.inf:

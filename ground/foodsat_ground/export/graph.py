@@ -1,5 +1,6 @@
 """The operators and tensors of a .tflite file, as plain values."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from foodsat_ground.data.tflite_file import DAMAGE, damaged, enum_names
 from foodsat_shared import FoodsatError
 
 MAX_TENSORS = 20_000
+MAX_TENSOR_VALUES = 2**26
 OPERATOR_NAMES = enum_names(schema.BuiltinOperator)
 TYPE_NAMES = {number: name.lower() for number, name in enum_names(schema.TensorType).items()}
 
@@ -84,6 +86,11 @@ def read_graph(tflite: bytes, source: str = "model.tflite") -> Graph:
                 f"{source}: it is corrupt, or has over {MAX_TENSORS:,} tensors. Use a smaller one."
             )
         tensors = [_tensor(model, graph.Tensors(i), tflite) for i in range(graph.TensorsLength())]
+        if any(not 0 <= math.prod(tensor.shape) <= MAX_TENSOR_VALUES for tensor in tensors):
+            raise FoodsatError(
+                f"{source}: it is corrupt, or a tensor has over {MAX_TENSOR_VALUES:,} values. "
+                "Use a smaller network."
+            )
         operators = [_operator(model, graph.Operators(i), tensors) for i in range(graph.OperatorsLength())]
         return Graph(tensors[graph.Inputs(0)], tensors[graph.Outputs(0)], operators)
     except DAMAGE:

@@ -9,14 +9,16 @@ import numpy as np
 
 from foodsat_ground.data.model_spec import ModelSpec
 from foodsat_ground.data.predictor import Predictor, share_tables
-from foodsat_ground.data.tflite_file import Ends, read_ends
+from foodsat_ground.data.tflite_file import Ends, damaged, read_ends
 from foodsat_ground.export.graph import read_graph
 from foodsat_ground.export.layers import Unpackable
 from foodsat_ground.export.lowering import lower
 from foodsat_ground.export.model_file import ModelHeader, limits_passed, tile_work, write_model_file
+from foodsat_onboard.litert import Batch
+from foodsat_onboard.litert_engine import SCORE_TOLERANCE, LiteRtEngine
 from foodsat_onboard.model import Model
 from foodsat_onboard.native import lib
-from foodsat_onboard.tiles import selftest_frame
+from foodsat_onboard.tiles import network_input, selftest_frame, split_tiles
 from foodsat_shared import FoodsatError
 from foodsat_shared.grid import LEVEL_ONE
 from foodsat_shared.manifest import MODEL_TFLITE
@@ -70,15 +72,29 @@ def pack(tflite: bytes, spec: ModelSpec, source: str = MODEL_TFLITE) -> bytes:
     return write_model_file(header, layers, _test_scores(untested, header))
 
 
-def describe_model(tflite: bytes, spec: ModelSpec, source: str = MODEL_TFLITE) -> dict[str, Any]:
-    """Return the part of the manifest's "model" section that says of a .tflite what model.bin says itself."""
-    from foodsat_onboard.litert_engine import LiteRtEngine
+def _litert_selftest(tflite: bytes, header: ModelHeader, source: str) -> dict[str, Any]:
+    from ai_edge_litert.interpreter import OpResolverType
 
+    engine = LiteRtEngine(source, tflite, None)
+    if (engine.tile_px, engine.bands, engine.outputs.count) != (header.tile_px, header.bands, header.outputs):
+        raise damaged(source)
+    frame = selftest_frame(header.test_pixels, header.test_tiles, header.tile_px, header.bands)
+    scores = np.empty((1, header.test_tiles, header.outputs), np.int8)
+    engine.score(frame, scores)
+    # The reference kernels round in another way, which shows how far a sound runtime may stray.
+    reference = Batch(source, tflite, experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    tiles = network_input(split_tiles(frame, header.tile_px))
+    others = [
+        reference.run(np.resize(tile, reference.input["shape"])).flat[: header.outputs] for tile in tiles
+    ]
+    tolerance = SCORE_TOLERANCE + int(np.abs(scores[0].astype(int) - others).max())
+    return {"pixels": header.test_pixels.hex(), "scores": scores.tobytes().hex(), "tolerance": tolerance}
+
+
+def describe_model(tflite: bytes, spec: ModelSpec, source: str = MODEL_TFLITE) -> dict[str, Any]:
+    """Return what the manifest says of a .tflite, and model.bin says of itself."""
     ends = read_ends(tflite, source)
     header = _header(tflite, spec, ends, source)
-    scores = np.empty((1, header.test_tiles, ends.outputs), np.int8)
-    frame = selftest_frame(header.test_pixels, header.test_tiles, ends.tile_px, ends.bands)
-    LiteRtEngine(source, tflite, None).score(frame, scores)
     return {
         "id": header.id,
         "spec": spec.model_dump(mode="json"),
@@ -87,7 +103,7 @@ def describe_model(tflite: bytes, spec: ModelSpec, source: str = MODEL_TFLITE) -
         "levels": {
             name: {"index": index, "hex": table.hex()} for name, (index, table) in header.levels.items()
         },
-        "selftest": {"pixels": header.test_pixels.hex(), "scores": scores.tobytes().hex()},
+        "selftest": _litert_selftest(tflite, header, source),
     }
 
 
