@@ -19,6 +19,9 @@ typedef struct {
 #ifndef ARRANGED
 #define ARRANGED(channels, slot) (channels)
 #endif
+#ifndef NARROW_WHEN_SHORT
+#define NARROW_WHEN_SHORT false
+#endif
 
 #define SLOT(t) (tiles == 1 ? LONE : (t) % FS_QUAD)
 /* The bounds are literal since clang unrolls before it inlines. */
@@ -90,8 +93,8 @@ INLINE void convolve_channels(const batch *job, uint32_t channel, const int tile
                     const sums first = load_sums(starts + row->window + col->window + 4 * v * LANES);
                     EACH_TILE(t) total[v][t] = ARRANGED(first, SLOT(t));
                 }
-                add_taps(total, before + row->input + col->input, kernel + row->kernel + col->kernel, row->count,
-                         col->count, apart, tiles, vectors);
+                const uint8_t *units = before + row->input + col->input, *steps = kernel + row->kernel + col->kernel;
+                add_taps(total, units, steps, row->count, col->count, apart, tiles, vectors);
                 if (!opens) EACH_VECTOR(v) EACH_TILE(t) total[v][t] = max_sums(best[v][t], total[v][t]);
                 if (col++ == last_col) {
                     if (row++ == last_row) break;
@@ -134,8 +137,7 @@ INLINE void lay_spans(const fs_layer *layer, fs_span *spans)
 INLINE void convolve(const batch *job, int tiles)
 {
     const uint32_t channels = job->layer.groups * FS_GROUP;
-    /* A tile's own few bands make sums so short that it pays more to pool them in registers. */
-    const bool short_sums = tiles > FS_QUAD && job->layer.in_groups == 1;
+    const bool short_sums = NARROW_WHEN_SHORT && tiles > FS_QUAD && job->layer.in_groups == 1;
     for (uint32_t channel = 0; channel < channels;) {
         const bool wide = VECTORS == 1 || (channels - channel > NARROW * LANES && !short_sums);
         if (tiles == 1)

@@ -89,7 +89,7 @@ INLINE void store_pixels(uint8_t *unit, const uint8_t *words)
 #define CUT_FOUR_RGB cut_four_rgb
 INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size_t at, char skip)
 {
-    const __m128i spread = _mm_add_epi8(RGB_AS_GROUPS, _mm_set1_epi8(skip));
+    const __m128i spread = _mm_add_epi8(_mm_loadu_si128((const void *)RGB_AS_GROUPS), _mm_set1_epi8(skip));
     __m128i pixels[FS_QUAD];
     UNROLLED for (int t = 0; t < FS_QUAD; t++)
         pixels[t] = _mm_shuffle_epi8(_mm_loadu_si128((const void *)(tile[t] + at)), spread);

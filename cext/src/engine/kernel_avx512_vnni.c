@@ -8,6 +8,7 @@
 #include "vector.h"
 
 enum { LANES = 16, VECTORS = 2, QUADS = 3, UNIT_BYTES = 16, STORED_OFFSET = 128 };
+#define NARROW_WHEN_SHORT true
 
 typedef uint32_t sums __attribute__((vector_size(64)));
 typedef __m512i weights, input;
@@ -84,7 +85,7 @@ INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size
     pixels = _mm512_inserti32x4(pixels, _mm_loadu_si128((const void *)(tile[1] + at)), 1);
     pixels = _mm512_inserti32x4(pixels, _mm_loadu_si128((const void *)(tile[2] + at)), 2);
     pixels = _mm512_inserti32x4(pixels, _mm_loadu_si128((const void *)(tile[3] + at)), 3);
-    const __m128i spread = _mm_add_epi8(RGB_AS_GROUPS, _mm_set1_epi8(skip));
+    const __m128i spread = _mm_add_epi8(_mm_loadu_si128((const void *)RGB_AS_GROUPS), _mm_set1_epi8(skip));
     const __m512i transpose = _mm512_setr_epi32(0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15);
     pixels = _mm512_shuffle_epi8(pixels, _mm512_broadcast_i32x4(spread));
     _mm512_storeu_si512(unit, _mm512_permutexvar_epi32(transpose, pixels));

@@ -46,4 +46,22 @@ INLINE void store_pixels(uint8_t *unit, const uint8_t *words)
     vst1q_u8(unit, veorq_u8(vld1q_u8(words), vdupq_n_u8(128)));
 }
 
+#define CUT_FOUR_RGB cut_four_rgb
+INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size_t at, uint8_t skip)
+{
+    const uint8x16_t spread = vaddq_u8(vld1q_u8(RGB_AS_GROUPS), vdupq_n_u8(skip));
+    uint32x4x4_t groups;
+    UNROLLED for (int t = 0; t < FS_QUAD; t++) {
+        const uint8x16_t bytes = veorq_u8(vld1q_u8(tile[t] + at), vdupq_n_u8(128));
+#ifdef FS_HAS_NEON64
+        groups.val[t] = (uint32x4_t)vqtbl1q_u8(bytes, spread);
+#else
+        const uint8x8x2_t halves = {{vget_low_u8(bytes), vget_high_u8(bytes)}};
+        groups.val[t] = (uint32x4_t)vcombine_u8(vtbl2_u8(halves, vget_low_u8(spread)),
+                                                vtbl2_u8(halves, vget_high_u8(spread)));
+#endif
+    }
+    vst4q_u32((void *)unit, groups);
+}
+
 INLINE uint8_t stored_byte(const uint8_t *unit, int slot, size_t channel) { return unit[FS_GROUP * slot + channel]; }

@@ -23,6 +23,7 @@
  *
  * And where it gains by them:
  * ARRANGED(sums, slot)            the lanes that a slot's sums hold, if they are not one for each channel
+ * NARROW_WHEN_SHORT               sum half as many vectors over a single group, and pool them in registers
  * CUT_FOUR_RGB(unit, tiles, at, skip)
  *                                 loads 16 bytes at `at` in each tile, and makes four units of
  *                                 the 12 that follow the first `skip`
@@ -63,8 +64,8 @@
 /* Adding 1.5 * 2^23 to a small float rounds it, half to even, into the low bits. */
 #define ROUNDER 12582912.0f
 
-/* Where CUT_FOUR_RGB on x86 finds each byte of four groups. */
-#define RGB_AS_GROUPS _mm_setr_epi8(0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11)
+/* Where CUT_FOUR_RGB finds each byte of four groups. */
+#define RGB_AS_GROUPS ((const uint8_t[]){0, 1, 2, 2, 3, 4, 5, 5, 6, 7, 8, 8, 9, 10, 11, 11})
 
 enum { LONE = FS_QUAD };
 
