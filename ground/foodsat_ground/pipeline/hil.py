@@ -24,6 +24,16 @@ JUNIT, STEPS, RECORDING = "junit.xml", "steps.csv", "recording.bin"
 # An earlier trial's pictures would contradict this one. Its recording may be what is being replayed.
 PICTURES = ("times.png", "flights.png", "difference.png", "health.png")
 FRAME_SETTINGS = ("imagery", "clouds", "gain", "noise_levels", "pointing_error_px")
+BOARD_SETTINGS = (
+    "drop",
+    "corrupt",
+    "repeat",
+    "delay",
+    "flip_bit",
+    "restart_in_upload",
+    "restart_in_pass",
+    "roll_back",
+)
 
 
 def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
@@ -68,6 +78,7 @@ def _check(folder: Path | None, settings: HilSettings) -> None:
     given = settings.model_fields_set
     clashes = {
         "--replay": (settings.replay, (*FRAME_SETTINGS, "board_frames", "runs", "name")),
+        "no --link": (not settings.link, BOARD_SETTINGS),
         "--board-frames": (settings.board_frames, FRAME_SETTINGS),
         f"--link {settings.link}": (
             settings.link in (LOCAL, QEMU),

@@ -29,6 +29,8 @@ from foodsat_shared.link.keys import read_key
 
 LOCAL, QEMU = "local", "qemu"
 STOP_WAIT_S = 5
+# A wrong address should not cost the whole of the usual timeout.
+FIRST_PATIENCE_S = 5.0
 
 
 def address_of(link: str) -> Address | None:
@@ -52,7 +54,8 @@ def open_board(settings: HilSettings) -> Iterator[Remote]:
         link = Link(
             address, key, timeout_s=settings.timeout_s, piece_bytes=settings.piece_bytes, faults=faults
         )
-        yield Remote(stack.enter_context(closing(link)))
+        is_patient = "timeout_s" in settings.model_fields_set
+        yield Remote(stack.enter_context(closing(link)), None if is_patient else FIRST_PATIENCE_S)
 
 
 @contextmanager

@@ -21,7 +21,7 @@ from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError
 
 USUAL_FLIGHTS_A_PLAN = 10
-MAX_STEPS = 5_000_000
+MAX_STEPS = 2_000_000
 PICTURE_BANDS = 3
 
 

@@ -56,7 +56,12 @@ class HilSettings(CameraOptions):
     flip_bit: bool = Field(False, description="Fault: flip a bit in the loaded policy, and one in the model.")
     restart_in_upload: bool = Field(False, description="Fault: restart the server in mid-upload.")
     restart_in_pass: bool = Field(False, description="Fault: restart the server in mid-flight.")
-    timeout_s: float = Field(30, gt=0, le=3600, description="How long the board may stay silent.")
+    timeout_s: float = Field(
+        30,
+        gt=0,
+        le=3600,
+        description="How long the board may stay silent; at first only 5 s, unless this is given.",
+    )
     piece_bytes: int | None = Field(
         None,
         ge=64,

@@ -12,7 +12,6 @@ from foodsat_shared.link.messages import Command
 Result = TypeVar("Result")
 Words = Annotated[str, AfterValidator(lambda text: "".join(filter(str.isprintable, text[:200])))]
 
-FIRST_PATIENCE_S = 5.0
 MAX_BREAKS_IN_A_ROW = 8
 
 
@@ -37,12 +36,12 @@ class Status(BaseModel):
 
 
 class Remote:
-    def __init__(self, link: Link) -> None:
+    def __init__(self, link: Link, first_patience_s: float | None = None) -> None:
         self.link = link
         self.breaks: list[str] = []  # the cause of each
         self.boots: list[str] = []
         self._breaks_in_a_row = 0
-        link.open(min(FIRST_PATIENCE_S, link.timeout_s))
+        link.open(first_patience_s or link.timeout_s)
 
     def ask(self, command: Command, body: bytes, read: Callable[[bytes], Result]) -> Result:
         reply = self.link.ask(command, body)
