@@ -10,6 +10,7 @@ from foodsat_ground.settings.train import TrainSettings
 METHODS = {
     "mean": "the mean",
     "location": "location alone",
+    "network_undistilled": "network, no teacher",
     "network_float": "flight network, float",
     "network": "flight network, int8",
     "ground_map": "ground map",
@@ -35,6 +36,16 @@ def _warnings(facts: Facts) -> Iterable[str]:
         yield f"With so few children a site, a perfect map would score R² {facts['best_possible_r2']:.2f}."
 
 
+def _real_clouds(clouds: Facts) -> str:
+    if clouds["balanced_accuracy"] is None:
+        return "The real cloud tiles are all cloudy or all clear, so they give no score."
+    return (
+        f"On held-out quadrants of the real clouds ({clouds['tiles']:,} tiles), balanced accuracy is "
+        f"{clouds['balanced_accuracy']:.1%}; a brightness threshold gets "
+        f"{clouds['brightness_balanced_accuracy']:.1%}."
+    )
+
+
 def describe(facts: Facts) -> Iterable[str]:
     if "classes" in facts:
         from foodsat_ground.cli import train_landcover
@@ -56,7 +67,10 @@ def describe(facts: Facts) -> Iterable[str]:
         yield f"Maps will use the ground map ({parts}), whose 90% intervals held {covered:.0%} of the sites."
     else:
         yield "Maps will use the network, which did better than the ground map."
-    yield f"The network that flies ({facts['network_bytes'] / 1024:.0f} KiB) was then trained on all sites."
+    if clouds := facts["real_clouds"]:
+        yield _real_clouds(clouds)
+    also = ", and on tiles that the ground map labelled" if facts["distilled"] else ""
+    yield f"The network that flies ({facts['network_bytes'] / 1024:.0f} KiB) was trained on all sites{also}."
     yield f"Run: {facts['run']}"
 
 

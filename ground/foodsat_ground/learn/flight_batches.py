@@ -1,5 +1,6 @@
 """Drawing the flight network's training tiles: clear ground, and ground under cloud."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,7 +9,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from foodsat_ground.data.grid import Floats
 from foodsat_ground.learn.examples import Examples, Tiles
+from foodsat_ground.learn.real_clouds import CloudTiles
 from foodsat_ground.learn.scores import Indices
 from foodsat_ground.weather.opacity import CLOUDY_OPACITY
 from foodsat_ground.weather.overlay import cloud_tiles
@@ -20,6 +23,7 @@ Values = NDArray[np.float32]
 CLOUDED_SHARE = 0.3
 BRIGHTENED_SHARE = 0.08
 REAL_CLOUD_SHARE = 0.25
+TAUGHT_SHARE = 0.75  # of the ground, where there is a teacher
 GAINS = (0.8, 1.5)
 # Need must stay sensible under a thin veil, but is mostly learnt from plain ground.
 ALTERED_NEED_WEIGHT = 0.1
@@ -35,26 +39,47 @@ class Batch(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class LabelledClouds:
+class TaughtTiles:
     tiles: Tiles
-    cloudy: Values  # 0 to 1
+    need: Values  # as a teacher predicts it
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Diet:
+    """What one network learns from."""
+
+    pictures: Indices
+    clouds: CloudTiles | None = None
+    taught: TaughtTiles | None = None
 
 
 class TileSampler:
     """Cuts tiles at any offset of the chosen pictures. A site's chance follows its number of children."""
 
-    def __init__(self, examples: Examples, chosen: Indices, clouds: LabelledClouds | None) -> None:
+    def __init__(self, examples: Examples, diet: Diet) -> None:
         pictures, sites = examples.pictures, examples.sites
-        self._chosen, self._clouds = chosen, clouds
+        self._chosen, self._taught = diet.pictures, diet.taught
+        self._clouds = diet.clouds if diet.clouds and len(diet.clouds.tiles) else None
         self._pixels = sliding_window_view(np.asarray(pictures.pixels), (TILE_PX, TILE_PX, 3), (1, 2, 3))
         self._valid = sliding_window_view(np.asarray(pictures.valid), (TILE_PX, TILE_PX), (1, 2))
-        site = pictures.site[chosen]
+        site = pictures.site[diet.pictures]
         weights = (1 if sites.children is None else sites.children[site]) / np.bincount(site)[site]
-        self._reached = np.cumsum(weights / weights.sum())[:-1]
+        self._draw_pictures = _weighted_draw(weights)
+        self._draw_taught = diet.taught and _weighted_draw(diet.taught.weights)
         self._need = sites.value[site].astype(np.float32)
 
     def ground(self, count: int, rng: np.random.Generator) -> tuple[Tiles, Values]:
-        drawn = np.searchsorted(self._reached, rng.random(count))
+        if not (self._taught and self._draw_taught):
+            return self._surveyed(count, rng)
+        taught = rng.random(count) < TAUGHT_SHARE
+        picked = self._draw_taught(count, rng)
+        tiles, need = self._taught.tiles[picked], self._taught.need[picked]
+        tiles[~taught], need[~taught] = self._surveyed(int(np.sum(~taught)), rng)
+        return tiles, need
+
+    def _surveyed(self, count: int, rng: np.random.Generator) -> tuple[Tiles, Values]:
+        drawn = self._draw_pictures(count, rng)
         picture, offsets = self._chosen[drawn], self._valid.shape[1]
         rows, cols = rng.integers(offsets, size=(2, count))
         for index in np.flatnonzero(~self._valid[picture, rows, cols].all(axis=(1, 2))):
@@ -83,6 +108,12 @@ class TileSampler:
             # Their need is unknown. A faint pull to typical values keeps it within the int8 range.
             weight[real] = ALTERED_NEED_WEIGHT**2
         return Batch(_turned(tiles, rng), need, weight, cloudy)
+
+
+def _weighted_draw(weights: Floats) -> Callable[[int, np.random.Generator], Indices]:
+    """As `rng.choice`, which would add the weights up again for every batch."""
+    reached = np.cumsum(weights / weights.sum())[:-1]
+    return lambda count, rng: np.searchsorted(reached, rng.random(count))
 
 
 def _balanced_draw(labels: NDArray[np.bool_], count: int, rng: np.random.Generator) -> Indices:

@@ -9,19 +9,20 @@ import numpy as np
 
 from foodsat_ground.data.executors import core_count
 from foodsat_ground.learn.examples import Examples
-from foodsat_ground.learn.flight_batches import LabelledClouds, TileSampler
-from foodsat_ground.learn.flight_network import build_flight_network
-from foodsat_ground.learn.whitening import Whitening
+from foodsat_ground.learn.flight_batches import Diet, TileSampler
+from foodsat_ground.learn.flight_network import build_flight_network, without_averaging
 from foodsat_ground.learn.flight_outputs import BINS, CLOUD, NEED, OUTPUT_NAMES, FlightModel, quantise
-from foodsat_ground.learn.scores import Indices, bin_of
+from foodsat_ground.learn.scores import bin_of
 from foodsat_ground.learn.tensorflow_setup import keras, tf, use_one_thread_an_operation
+from foodsat_ground.learn.whitening import Whitening
 from foodsat_ground.progress import track
 from foodsat_shared.grid import TILE_PX
 
 BATCH_TILES = 192
-DEFAULT_EPOCHS = 40
-FEWEST_STEPS, MOST_STEPS = 1500, 8000
-LEARNING_RATE = 0.004
+DEFAULT_EPOCHS = 45
+FEWEST_STEPS, MOST_STEPS = 700, 5000
+TAUGHT_PACE = 2  # a teacher brings more tiles, which take more steps
+LEARNING_RATE = 0.008
 WEIGHT_DECAY = 0.05
 STEPS_A_ROUND = 50
 SAMPLE_TILES = 2048
@@ -56,16 +57,21 @@ def _loss(outputs: Any, need: Any, bins: Any, need_weight: Any, cloudy: Any) -> 
 
 
 class _Trainer:
-    def __init__(self, sampler: TileSampler, recipe: Recipe, steps: int) -> None:
-        self._sampler, self._steps_left = sampler, steps
+    def __init__(self, examples: Examples, diet: Diet, recipe: Recipe, steps: int) -> None:
+        pace = TAUGHT_PACE if diet.taught else 1
+        steps *= pace
+        self._steps_left, self._steps_a_round = steps, pace * STEPS_A_ROUND
+        self._sampler = sampler = TileSampler(examples, diet)
         self._rng = np.random.default_rng(recipe.seed)
         tiles, need = sampler.ground(SAMPLE_TILES, self._rng)
         self._whitening = Whitening.of(tiles)
         self._need_mean, self._need_spread = float(need.mean()), max(float(need.std()), LEAST_NEED_SPREAD)
-        self._network = network = build_flight_network(len(OUTPUT_NAMES), recipe.seed)
+        self._network = network = build_flight_network(len(OUTPUT_NAMES), recipe.seed, averaging=True)
 
         warmup, peak = steps // 20, recipe.learning_rate or LEARNING_RATE
-        rates = keras.optimizers.schedules.CosineDecay(0.0, steps - warmup, warmup_target=peak, warmup_steps=warmup)
+        rates = keras.optimizers.schedules.CosineDecay(
+            0.0, steps - warmup, warmup_target=peak, warmup_steps=warmup
+        )
         optimiser = keras.optimizers.AdamW(rates, weight_decay=WEIGHT_DECAY)
         weights = network.trainable_variables
         optimiser.build(weights)
@@ -85,25 +91,27 @@ class _Trainer:
 
     def advance(self) -> None:
         with tf.device("CPU"):
-            for _ in range(min(STEPS_A_ROUND, self._steps_left)):
+            for _ in range(min(self._steps_a_round, self._steps_left)):
                 self._step(*self._next_batch())
                 self._steps_left -= 1
 
     def finish(self) -> FlightModel:
-        self._whitening.fold_into(self._network)
+        network = without_averaging(self._network)
+        self._whitening.fold_into(network)
         calibration, check = (self._sampler.batch(SAMPLE_TILES, self._rng).tiles for _ in range(2))
-        return quantise(self._network, self._need_mean, self._need_spread, calibration, check)
+        return quantise(network, self._need_mean, self._need_spread, calibration, check)
 
 
 def fit_flight_networks(
-    examples: Examples, picture_sets: Sequence[Indices], recipe: Recipe, clouds: LabelledClouds | None = None
+    examples: Examples, diets: Sequence[Diet], recipe: Recipe, title: str = "Training"
 ) -> list[FlightModel]:
-    """Train a network on each set of pictures, and convert it. `clouds` are real tiles with cloud labels."""
+    """Train a network on each diet, and convert it."""
     use_one_thread_an_operation()
     steps = recipe.steps(examples)
+    rounds = -(-steps // STEPS_A_ROUND)
     # A network this small gains nothing from a GPU, whose sums would differ from run to run.
     with tf.device("CPU"), ThreadPoolExecutor(core_count()) as threads:
-        trainers = [_Trainer(TileSampler(examples, chosen, clouds), recipe, steps) for chosen in picture_sets]
-        for _ in track(range(0, steps, STEPS_A_ROUND), "Training"):
+        trainers = [_Trainer(examples, diet, recipe, steps) for diet in diets]
+        for _ in track(range(rounds), title):
             list(threads.map(_Trainer.advance, trainers))
         return [trainer.finish() for trainer in trainers]

@@ -21,8 +21,8 @@ from foodsat_ground.learn.scores import NO_SPREAD, Indices, sampling_variances
 
 INTERVAL = 0.9
 INTERVAL_STDS = float(norm.ppf(0.5 + INTERVAL / 2))
-# A few regions cannot pin the blend down, so it starts from this share for colour.
-PRIOR_COLOUR_SHARE, PRIOR_GROUPS = 0.3, 30
+# A few regions cannot pin the blend down, so colour's share starts from this mean and deviation.
+PRIOR_COLOUR_SHARE, PRIOR_SHARE_STD = 0.3, 0.1
 LEAST_VARIANCE_SCALE = 0.25
 
 
@@ -69,7 +69,7 @@ class GroundModel:
             by_place[held_out], by_colour[held_out] = self._both(place, colour, train[held_out])
             variance[held_out] = place.variance(self._points[train[held_out]])
 
-        self.colour_share = _colour_share(known.value - by_place, by_colour - by_place, groups.max() + 1)
+        self.colour_share = _colour_share(known.value - by_place, by_colour - by_place, groups)
         errors = self._blend(by_place, by_colour) - known.value
         # The scale at which the intervals, widened by the survey's own noise, hold their share of the sites.
         needed = ((errors / INTERVAL_STDS) ** 2 - sampling) / variance
@@ -90,6 +90,10 @@ class GroundModel:
     def _blend(self, by_place: Floats, by_colour: Floats) -> Floats:
         return (by_place + self.colour_share * (by_colour - by_place)).clip(0, 1)
 
+    def by_place(self, points: Floats, lights: Floats) -> Floats:
+        """Return what location and night lights alone say."""
+        return self.place.level(points) + self.standard_lights(lights) @ self.place.slopes
+
     def std_at(self, points: Floats) -> Floats:
         return np.sqrt(self._variance_scale * self.place.variance(points))
 
@@ -98,9 +102,13 @@ class GroundModel:
         return self._blend(*self._both(self.place, self.colour, sites)), self.std_at(self._points[sites])
 
 
-def _colour_share(place_errors: Floats, differences: Floats, group_count: int) -> float:
-    fitted = np.clip(place_errors @ differences / (differences @ differences + NO_SPREAD), 0, 1)
-    return float(np.average([fitted, PRIOR_COLOUR_SHARE], weights=[group_count, PRIOR_GROUPS]))
+def _colour_share(place_errors: Floats, differences: Floats, groups: Indices) -> float:
+    """Weigh the least-squares share against the prior, by how far the groups agree on it."""
+    squares = differences @ differences + NO_SPREAD
+    fitted = place_errors @ differences / squares
+    by_group = np.bincount(groups, differences * (place_errors - fitted * differences))
+    variance = by_group @ by_group / squares**2 * len(by_group) / (len(by_group) - 1)
+    return float(np.average([fitted, PRIOR_COLOUR_SHARE], weights=[PRIOR_SHARE_STD**2, variance]).clip(0, 1))
 
 
 def interval_coverage(sites: Sites, need: Floats, std: Floats) -> float:

@@ -4,15 +4,18 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from foodsat_ground.data.imagery import open_imagery
+from foodsat_ground.data.coverage import Coverage, survey_coverage
+from foodsat_ground.data.imagery import Imagery, open_imagery
 from foodsat_ground.data.model_spec import PixelSpec
 from foodsat_ground.data.night import Lights, read_lights
 from foodsat_ground.data.pictures import cut_pictures
 from foodsat_ground.data.survey import Sites, read_survey
+from foodsat_ground.learn.distilling import SpareTiles, draw_spare_tiles
 from foodsat_ground.learn.examples import Examples
 from foodsat_ground.learn.folds import Split, split_sites
 from foodsat_ground.learn.places import survey_grid, with_displacement
@@ -29,9 +32,20 @@ FEWEST_TRAINING_SITES = 4
 class Opened:
     examples: Examples
     split: Split
-    pixels: PixelSpec
+    imagery: Imagery
     lights: Lights | None
     surveyed: Sites  # also those that miss the imagery
+
+    @property
+    def pixels(self) -> PixelSpec:
+        return self.imagery.pixels
+
+    @cached_property
+    def coverage(self) -> Coverage:
+        return survey_coverage(self.examples.sites)
+
+    def spare_tiles(self) -> SpareTiles | None:
+        return draw_spare_tiles(self.imagery, self.examples.sites, self.coverage, self.lights)
 
     @property
     def left_out(self) -> dict[str, int]:
@@ -87,4 +101,4 @@ def open_examples(options: ExampleOptions, out: Path) -> Iterator[Opened]:
             lights = read_lights(
                 options.night, survey_grid(sites), sites.latitude, sites.longitude, options.lit_from
             )
-        yield Opened(Examples(sites, pictures), split, imagery.pixels, lights, surveyed)
+        yield Opened(Examples(sites, pictures), split, imagery, lights, surveyed)

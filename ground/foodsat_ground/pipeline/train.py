@@ -8,18 +8,17 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from foodsat_ground.data.coverage import survey_coverage
+from foodsat_ground.data.cloud_pictures import open_cloud_pictures
 from foodsat_ground.data.digest import recorded
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.ground_map import GroundMap
 from foodsat_ground.data.model_spec import ModelSpec
 from foodsat_ground.data.run import Run, check_run_folder, write_run
 from foodsat_ground.learn.errors import fit_error_model
-from foodsat_ground.learn.flight_batches import LabelledClouds
 from foodsat_ground.learn.ground_map import GroundInputs, GroundModel, interval_coverage
 from foodsat_ground.learn.ground_tables import tabulate
-from foodsat_ground.learn.held_out import HeldOutGround, HeldOutNetwork, held_out_ground, held_out_network
+from foodsat_ground.learn.held_out import held_out_ground
 from foodsat_ground.learn.places import survey_grid
+from foodsat_ground.learn.real_clouds import cut_cloud_tiles
 from foodsat_ground.learn.scores import best_possible_r2, score
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.examples import Opened, open_examples
@@ -33,57 +32,58 @@ def train(out: Path, settings: TrainSettings) -> Facts:
     check_run_folder(out)
     # Folds run side by side. One thread each also keeps the bytes the same on any number of cores.
     with open_examples(settings, out) as opened, threadpool_limits(1):
-        clouds = _real_clouds(settings, opened)
-        # Only now, so that a fault in the inputs costs no wait for TensorFlow.
-        from foodsat_ground.learn.flight_training import Recipe, fit_flight_networks
-
-        examples, split = opened.examples, opened.split
-        picture_sets = [*(fold.train_pictures for fold in split.folds), np.arange(len(examples.pictures))]
-        recipe = Recipe(settings.seed, settings.epochs, settings.learning_rate)
-        *tested, flown = fit_flight_networks(examples, picture_sets, recipe, clouds)
-        network = held_out_network(examples, split, tested)
-
+        examples, split, pixels = opened.examples, opened.split, opened.pixels
+        clouds = cut_cloud_tiles(open_cloud_pictures(settings, pixels)) if settings.cloud_imagery else None
+        spare = opened.spare_tiles()
         inputs = GroundInputs.of(examples, opened.lights)
         ground = held_out_ground(inputs, split)
-        predictions = _by_method(network, ground)
+
+        # Only now, so that a fault in the inputs costs no wait for TensorFlow.
+        from foodsat_ground.learn.flight_choice import final_network, held_out_network
+        from foodsat_ground.learn.flight_training import Recipe
+
+        recipe = Recipe(settings.seed, settings.epochs, settings.learning_rate)
+        network = held_out_network(examples, split, recipe, clouds, spare, ground.models)
+        predictions = {
+            "mean": ground.mean,
+            "location": ground.location,
+            "network_undistilled": network.undistilled,
+            "network_float": network.float32,
+            "network": network.int8,
+            "ground_map": ground.ground_map,
+        }
         facts = _held_out_facts(opened, predictions, ground.ground_map_std)
         _check_beats_mean(facts, settings)
-        ground_wins = facts["map_from"] == "ground_map"
-        ground_map = _ground_map(opened, inputs, ground, network.tile_variance) if ground_wins else None
 
-    errors = fit_error_model(examples.sites, network.int8, network.tile_variance)
-    facts |= {"target": settings.target, "errors": errors.model_dump(), "network_bytes": len(flown.tflite)}
+        ground_model = GroundModel(inputs, np.arange(len(examples.sites)))
+        flown = final_network(
+            examples, recipe, clouds, spare if network.distilling_helps else None, ground_model
+        )
+        ground_map = None
+        if facts["map_from"] == "ground_map":
+            ground_errors = fit_error_model(examples.sites, ground.ground_map, network.tile_variance)
+            ground_map = tabulate(ground_model, survey_grid(examples.sites), opened.lights, ground_errors)
+        errors = fit_error_model(examples.sites, network.int8, network.tile_variance)
+
+    facts |= {
+        "target": settings.target,
+        "distilled": network.distilling_helps,
+        "real_clouds": clouds and clouds.held_out_scores([model.cloud for model in network.models]),
+        "errors": errors.model_dump(),
+        "network_bytes": len(flown.tflite),
+    }
     run = Run(
-        spec=ModelSpec(pixels=opened.pixels, outputs=flown.outputs, target=settings.target),
+        spec=ModelSpec(pixels=pixels, outputs=flown.outputs, target=settings.target),
         tflite=flown.tflite,
         check_tiles=flown.check_tiles,
         check_outputs=flown.float_outputs(flown.check_tiles),
-        coverage=survey_coverage(examples.sites),
+        coverage=opened.coverage,
         errors=errors,
         ground_map=ground_map,
         record=_card(settings, facts),
     )
     write_run(out, run, _site_rows(opened, predictions | {"ground_map_std": ground.ground_map_std}))
     return {"run": out, **facts}
-
-
-def _real_clouds(settings: TrainSettings, opened: Opened) -> LabelledClouds | None:
-    if not (settings.cloud_imagery and settings.cloud_mask):
-        return None
-    from foodsat_ground.learn.real_clouds import read_cloud_tiles
-
-    real = read_cloud_tiles(settings.cloud_imagery, settings.cloud_mask, opened.pixels)
-    return LabelledClouds(real.tiles, real.cloudy)
-
-
-def _by_method(network: HeldOutNetwork, ground: HeldOutGround) -> dict[str, Floats]:
-    return {
-        "mean": ground.mean,
-        "location": ground.location,
-        "network_float": network.float32,
-        "network": network.int8,
-        "ground_map": ground.ground_map,
-    }
 
 
 def _held_out_facts(opened: Opened, predictions: dict[str, Floats], ground_std: Floats) -> Facts:
@@ -116,14 +116,6 @@ def _check_beats_mean(facts: Facts, settings: TrainSettings) -> None:
             "Check the coordinates and the column, or give more sites or other imagery. To keep the network "
             "anyway, add --insist (in a mission file, insist = true under [train])."
         )
-
-
-def _ground_map(
-    opened: Opened, inputs: GroundInputs, held_out: HeldOutGround, tile_variance: float
-) -> GroundMap:
-    sites = inputs.sites
-    errors = fit_error_model(sites, held_out.ground_map, tile_variance)
-    return tabulate(GroundModel(inputs, np.arange(len(sites))), survey_grid(sites), opened.lights, errors)
 
 
 def _card(settings: TrainSettings, facts: Facts) -> dict[str, Any]:

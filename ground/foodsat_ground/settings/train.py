@@ -2,26 +2,25 @@
 
 from pydantic import Field, model_validator
 
-from foodsat_ground.settings.base import InputPath
+from foodsat_ground.settings.base import Settings
 from foodsat_ground.settings.examples import ExampleOptions
 from foodsat_ground.settings.landcover import LandcoverOptions
+from foodsat_ground.settings.real_clouds import RealCloudOptions
 
 FOR_BOTH = {"seed", "epochs", "learning_rate"}
 
 
-class SurveyOptions(ExampleOptions):
-    cloud_imagery: InputPath | None = Field(
-        None, description="Real cloudy imagery to learn cloud from, beside generated clouds."
-    )
-    cloud_mask: InputPath | None = Field(None, description="Where --cloud-imagery is cloudy.")
+class SurveyOptions(RealCloudOptions, ExampleOptions):
     insist: bool = Field(False, description="Keep a network that does not beat the mean on held-out places.")
 
 
 class TrainSettings(LandcoverOptions, SurveyOptions):
-    def _changed(self, options: type[LandcoverOptions | SurveyOptions]) -> list[str]:
+    def _changed(self, options: type[Settings]) -> list[str]:
         fields = options.model_fields.items()
         return [
-            name for name, field in fields if name not in FOR_BOTH and getattr(self, name) != field.default
+            name
+            for name, field in fields
+            if name not in FOR_BOTH and getattr(self, name) != field.get_default(call_default_factory=True)
         ]
 
     @model_validator(mode="after")
@@ -36,8 +35,10 @@ class TrainSettings(LandcoverOptions, SurveyOptions):
             )
         if stray := self._changed(LandcoverOptions):
             raise ValueError(f"`{stray[0]}` applies only with `landcover`. Leave it out.")
-        if bool(self.cloud_imagery) != bool(self.cloud_mask):
-            raise ValueError("`cloud_imagery` and `cloud_mask` go together. Give both, or neither.")
+        if (stray := self._changed(RealCloudOptions)) and not (self.cloud_imagery and self.cloud_mask):
+            raise ValueError(
+                f"`{stray[0]}` needs both `cloud_imagery` and `cloud_mask`. Add what is missing."
+            )
         if self.lit_from is not None and not self.night:
             raise ValueError("`lit_from` applies only with `night`. Leave it out.")
         return self
