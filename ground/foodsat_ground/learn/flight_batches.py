@@ -25,6 +25,7 @@ BRIGHTENED_SHARE = 0.08
 REAL_CLOUD_SHARE = 0.25
 TAUGHT_SHARE = 0.75  # of the ground, where there is a teacher
 GAINS = (0.8, 1.5)
+MOST_NOISE_LEVELS = 8
 # Need must stay sensible under a thin veil, but is mostly learnt from plain ground.
 ALTERED_NEED_WEIGHT = 0.1
 # The opacity over which the cloud label turns from clear to cloudy.
@@ -99,6 +100,7 @@ class TileSampler:
         tiles[brightened] = np.minimum(tiles[brightened] * gains + 0.5, 255)
         tiles[:clouded], opacity = cloud_tiles(tiles[:clouded], rng)
         cloudy[:clouded] = expit((opacity.mean(axis=(1, 2)) - CLOUDY_OPACITY) / LABEL_SOFTNESS)
+        tiles[:altered:2] = _noisy(tiles[:altered:2], rng)
         weight[:altered] = ALTERED_NEED_WEIGHT
 
         if self._clouds:
@@ -119,6 +121,12 @@ def _weighted_draw(weights: Floats) -> Callable[[int, np.random.Generator], Indi
 def _balanced_draw(labels: NDArray[np.bool_], count: int, rng: np.random.Generator) -> Indices:
     kinds = [members for members in (np.flatnonzero(labels), np.flatnonzero(~labels)) if len(members)]
     return np.concatenate([rng.choice(members, -(-count // len(kinds))) for members in kinds])[:count]
+
+
+def _noisy(tiles: Tiles, rng: np.random.Generator) -> Tiles:
+    """A camera adds grain, which must not pass for broken cloud."""
+    levels = MOST_NOISE_LEVELS * rng.random((len(tiles), 1, 1, 1), np.float32)
+    return (tiles + levels * rng.standard_normal(tiles.shape, np.float32) + 0.5).clip(0, 255).astype(np.uint8)
 
 
 def _turned(tiles: Tiles, rng: np.random.Generator) -> Tiles:

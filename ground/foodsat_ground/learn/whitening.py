@@ -12,6 +12,19 @@ from foodsat_ground.data.grid import Floats
 NOISE_VARIANCE = 4.0
 
 
+def _on_int8_steps(kernel: Floats) -> Floats:
+    """Round a kernel [y, x, band, filter] as conversion will, but carry each tap's error to the next.
+
+    Folded taps are large and nearly cancel. Rounded one by one, their errors add up to a false response
+    to brightness, larger than all the other int8 errors together.
+    """
+    by_band = np.moveaxis(kernel, 2, 0)
+    taps = by_band.reshape(-1, kernel.shape[-1])
+    step = np.maximum(np.abs(taps).max(axis=0), 1e-12) / 127
+    rounded = np.diff(np.round(np.cumsum(taps / step, axis=0)), axis=0, prepend=0) * step
+    return np.moveaxis(rounded.reshape(by_band.shape), 0, 2)
+
+
 @dataclass(frozen=True, eq=False)
 class Whitening:
     """Ground is nearly all one hue; its small differences in colour are what a network has to see."""
@@ -34,5 +47,5 @@ class Whitening:
     def fold_into(self, network: Any) -> None:
         """Make a network that was trained on whitened pixels take each pixel as its value − 128."""
         kernel, bias = network.layers[0].get_weights()
-        kernel = np.einsum("pw,yxwf->yxpf", self.matrix, kernel)
+        kernel = _on_int8_steps(np.einsum("pw,yxwf->yxpf", self.matrix, kernel))
         network.layers[0].set_weights([kernel, bias + np.einsum("p,yxpf->f", 128 - self.mean, kernel)])
