@@ -26,19 +26,18 @@ from foodsat_onboard.log import write_log
 from foodsat_shared import FoodsatError
 from foodsat_shared.tables import Row, write_csv
 
-USUAL_FLIGHTS, USUAL_RUNS = 1000, (10, 1000)
-USUAL_FLIGHTS_FROM_PIXELS = 200
+USUAL_FLIGHTS, USUAL_CELLS, FEWEST_USUAL_RUNS = 1000, 30_000_000, 5
+PIXELS_COST = 10
 MAX_FLIGHTS = 500_000
 BATCH_FLIGHTS, BATCH_PATCHES = 500, 3_000_000
 SHOWN_COVER = 0.5
-OCCASIONAL_FILES = {"frame.ppm", "decisions.geojson", "tracks.png"}
+OCCASIONAL_FILES = {"frame.ppm", "decisions.geojson"}
 
 
 def simulate_passes(opened: OpenPlan, out: Path, settings: CampaignOptions) -> Facts:
     check_replaceable(out)
     passes = len(opened.policies)
-    usual_flights = USUAL_FLIGHTS_FROM_PIXELS if settings.imagery else USUAL_FLIGHTS
-    runs = settings.runs or int(np.clip(usual_flights // passes, *USUAL_RUNS))
+    runs = settings.runs or _usual_runs(opened, from_pixels=settings.imagery is not None)
     if runs * passes > MAX_FLIGHTS:
         raise FoodsatError(
             f"--runs: {runs:,} runs of {passes:,} passes are more than the limit of {MAX_FLIGHTS:,} flights. "
@@ -70,15 +69,19 @@ def simulate_passes(opened: OpenPlan, out: Path, settings: CampaignOptions) -> F
     }
 
 
+def _usual_runs(opened: OpenPlan, from_pixels: bool) -> int:
+    """Return as many runs as take well under a minute."""
+    cells = sum(policy.shape[0] * policy.shape[1] for policy in opened.policies.values())
+    flights = min(USUAL_FLIGHTS // len(opened.policies), USUAL_CELLS // cells)
+    return max(flights // (PIXELS_COST if from_pixels else 1), FEWEST_USUAL_RUNS)
+
+
 def fly_campaign(campaign: Campaign, runs: int, scheduler: str | None = None) -> Tallies:
-    # A batch prepares each pass once for all its runs, but holds a ledger for each.
     passes = len(campaign.tasking.passes)
-    most = (
-        max(BATCH_FLIGHTS // passes, 5),
-        BATCH_PATCHES // len(campaign.patches.worth),
-        -(-runs // core_count()),
-    )
-    size = max(min(most), 1)
+    size = min(max(BATCH_FLIGHTS // passes, FEWEST_USUAL_RUNS), -(-runs // core_count()))
+    if passes > 1:
+        # A batch prepares each pass once for all its runs, but holds a ledger for each.
+        size = max(min(size, BATCH_PATCHES // len(campaign.patches.worth)), 1)
     batches = [range(first, min(first + size, runs)) for first in range(0, runs, size)]
     with open_executor(scheduler) as executor:
         flown = in_order(executor, partial(fly_runs, campaign), batches)

@@ -1,7 +1,9 @@
 """From satellites and dates to the passes that are worth a policy."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import islice
 from math import ceil
 
 import numpy as np
@@ -16,8 +18,10 @@ from foodsat_ground.plan.pass_terrain import Terrain
 from foodsat_ground.settings.plan_pass import PassOptions
 from foodsat_shared import FoodsatError
 
-MAX_PASSES = 2000
+MAX_APPROACHES = 2000
+MAX_PASS_CELLS = 400_000
 MAX_TARGETS_A_SIDE = 200
+PROBES_A_SIDE = 8
 
 
 def real_passes(
@@ -28,29 +32,33 @@ def real_passes(
     options: PassOptions,
 ) -> list[PassLayout]:
     """Return, in order of time, the daylight passes that start in the window and can reach data."""
-    targets = _targets(terrain)
-    sight = cell_km, options.off_nadir_deg
-    approaches = [
+    assert options.budget
+    targets, sight = _targets(terrain), (cell_km, options.off_nadir_deg)
+    search = (
         (satellite, clock)
         for satellite in satellites
         for clock in daylight_approaches(satellite, targets, window_unix_s, *sight, options.min_sun_deg)
-    ]
-    if len(approaches) > MAX_PASSES:
+    )
+    approaches = list(islice(search, MAX_APPROACHES + 1))
+    if len(approaches) > MAX_APPROACHES:
         raise FoodsatError(
-            f"These satellites come near the map {len(approaches):,} times, and a plan holds at most "
-            f"{MAX_PASSES:,} passes. Plan fewer days or satellites."
+            f"These satellites come near the map more than {MAX_APPROACHES:,} times, which is the limit for "
+            "one plan. Plan fewer days or satellites."
         )
-    approaches.sort(key=lambda approach: approach[1].start_unix_ms)
     swaths = (lay_swath(satellite, clock, *sight) for satellite, clock in approaches)
-    found = [each for swath in swaths for each in _over_data(swath, terrain, options)]
-    layouts = []
-    for swath, rules in sorted(found, key=lambda each: each[0].clock.start_unix_ms):
-        start_unix_s = swath.clock.start_unix_ms / 1000
-        if window_unix_s[0] <= start_unix_s < window_unix_s[1]:
-            satellite = "-".join(re.findall(r"[A-Za-z0-9]+", swath.satellite))[:32]
-            name = f"{options.name}-{utc(start_unix_s):%Y%m%dT%H%M%SZ}-{satellite}".rstrip("-")
-            layouts.append(PassLayout(name, rules, swath, int((start_unix_s - window_unix_s[0]) // DAY_S)))
-    return layouts
+    found = [each for swath in swaths if (each := _over_data(swath, targets, terrain, options.slew_deg_s))]
+    layouts: dict[str, PassLayout] = {}
+    for swath in sorted(found, key=lambda each: each.clock.start_unix_ms):
+        start_unix_s, step_s = swath.clock.start_unix_ms / 1e3, swath.clock.step_us / 1e6
+        if not window_unix_s[0] <= start_unix_s < window_unix_s[1]:
+            continue
+        satellite = "-".join(re.findall(r"[A-Za-z0-9]+", swath.satellite))[:32]
+        name = f"{options.name}-{utc(start_unix_s):%Y%m%dT%H%M%SZ}-{satellite}".rstrip("-")
+        name += f"-{len(layouts)}" if name in layouts else ""
+        slew, min_gap = _slew_columns(swath, options.slew_deg_s), ceil(options.settle_s / step_s)
+        rules = PassRules(options.budget, slew, min_gap, swath.cols // 2).within(swath.shape)
+        layouts[name] = PassLayout(name, rules, swath, int((start_unix_s - window_unix_s[0]) // DAY_S))
+    return list(layouts.values())
 
 
 def _targets(terrain: Terrain) -> Targets:
@@ -62,22 +70,42 @@ def _targets(terrain: Terrain) -> Targets:
     return Targets(*places, radius_km=block * max(grid.cell_size_m()) / 1000)
 
 
-def _over_data(swath: Swath, terrain: Terrain, options: PassOptions) -> Iterator[tuple[Swath, PassRules]]:
-    """Yield the rows that hold data, and before them enough to roll there from straight down."""
-    assert options.budget
-    centres, area = swath.centres(), terrain.area
-    (useful,) = np.nonzero(~np.isnan(area.sample(terrain.need, area.keys(centres))).all(axis=(1, 2)))
+def _over_data(swath: Swath, targets: Targets, terrain: Terrain, slew_deg_s: float) -> Swath | None:
+    """Keep the rows that hold data, and before them enough to roll there from straight down."""
+    # A few columns are enough to drop most rows, before every patch is looked up.
+    stride = max(ceil(swath.cols // 2 / PROBES_A_SIDE), 1)
+    probes = replace(
+        swath, cell_km=stride * swath.cell_km, cols=2 * ceil(swath.cols // 2 / stride) + 1
+    ).centres()
+    (near,) = np.nonzero(targets.within(*probes[:2], (stride / 2 + 2) * swath.cell_km).any(axis=1))
+    if not len(near):
+        return None
+    first, area = int(near[0]), terrain.area
+    likely = _checked(swath.cropped(first, int(near[-1]) + 1))
+    (useful,) = np.nonzero(~np.isnan(area.sample(terrain.need, area.keys(likely.centres()))).all(axis=(1, 2)))
     if not len(useful):
-        return
-    step_s, roll_deg = swath.clock.step_us / 1e6, swath.roll_deg(centres)
-    slew = columns_within(roll_deg, options.slew_deg_s * step_s)
-    if slew == 0 and swath.cols > 1:
+        return None
+    lead_rows = ceil(swath.cols // 2 / max(_slew_columns(likely, slew_deg_s), 1))
+    return _checked(swath.cropped(max(first + int(useful[0]) - lead_rows, 0), first + int(useful[-1]) + 1))
+
+
+def _checked(swath: Swath) -> Swath:
+    rows, cols = swath.shape
+    if rows * cols > MAX_PASS_CELLS:
         raise FoodsatError(
-            f"--slew-deg-s: {swath.satellite} needs {ceil(largest_turn_deg(roll_deg, 1) / step_s * 100) / 100} "
-            f"degrees a second to move one column in a row, and it has {options.slew_deg_s:g}. Raise that, or "
-            "plan straight down with --off-nadir-deg 0."
+            f"--cell-km: a pass of {swath.satellite} would have {rows:,}×{cols:,} cells of {swath.cell_km:.3g} km, "
+            f"and the limit is {MAX_PASS_CELLS:,}. Use larger cells, a lower --off-nadir-deg or a smaller map."
         )
-    lead_rows = ceil(swath.cols // 2 / max(slew, 1))
-    swath = swath.cropped(max(int(useful[0]) - lead_rows, 0), int(useful[-1]) + 1)
-    rules = PassRules(options.budget, slew, ceil(options.settle_s / step_s), swath.cols // 2)
-    yield swath, rules.within(swath.shape)
+    return swath
+
+
+def _slew_columns(swath: Swath, slew_deg_s: float) -> int:
+    step_s, roll_deg = swath.clock.step_us / 1e6, swath.roll_deg(swath.centres())
+    slew = columns_within(roll_deg, slew_deg_s * step_s)
+    if slew == 0 and swath.cols > 1:
+        least_deg_s = ceil(largest_turn_deg(roll_deg, 1) / step_s * 100) / 100
+        raise FoodsatError(
+            f"--slew-deg-s: {swath.satellite} needs {least_deg_s} degrees a second to move one column in a row, "
+            f"and it has {slew_deg_s:g}. Raise that, or plan straight down with --off-nadir-deg 0."
+        )
+    return slew

@@ -8,7 +8,6 @@ from foodsat_ground.simulate.campaign import Tallies
 from foodsat_ground.simulate.campaign_replay import Replay
 from foodsat_ground.simulate.campaign_results import Results
 from foodsat_ground.simulate.campaign_setup import Campaign
-from foodsat_ground.simulate.intervals import Interval
 from foodsat_onboard.log import utc_text
 
 
@@ -37,13 +36,6 @@ def campaign_page(campaign: Campaign, tallies: Tallies, results: Results, shown:
     page.heading("How it was flown")
     page.details(_policy_details(campaign) | _run_details(campaign, runs, shown))
     return page
-
-
-def _about(interval: Interval, spec: str) -> str:
-    """Write an interval as a value and its margin, which is short enough for a table."""
-    if not interval.high > interval.value:
-        return format(Interval(interval.value, float("nan"), float("nan")), spec)
-    return f"{interval.value:{spec}}\u00a0±\u00a0{interval.high - interval.value:{spec}}"
 
 
 def _summary(campaign: Campaign, runs: int) -> str:
@@ -78,16 +70,16 @@ def _add_overall(page: Page, campaign: Campaign, results: Results, need: str) ->
     rows = [
         [
             title,
-            _about(overall.policies[name].need, spec),
-            _about(overall.policies[name].share_of_bound, ".1%"),
+            format(overall.policies[name].need, spec),
+            format(overall.policies[name].share_of_bound, ".1%"),
             f"{overall.policies[name].captures:,.1f}",
-            _about(overall.policies[name].share_lost, ".1%"),
-            _about(results.districts_reached[name], ".1f"),
+            format(overall.policies[name].share_lost, ".1%"),
+            format(results.districts_reached[name], ".1f"),
         ]
         for name, title in titles_of(passes).items()
     ]
     if passes > 1:
-        rows.append([BOUND, _about(overall.bound, spec), "100.0%", "", "", ""])
+        rows.append([BOUND, format(overall.bound, spec), "100.0%", "", "", ""])
     header = ["policy", need, "share of the bound", "captures", "lost to cloud", "districts reached"]
     stand_in = (
         "" if campaign.options.districts else ", which stand in for districts unless --districts is given"
@@ -107,9 +99,9 @@ def _add_bands(page: Page, results: Results, passes: int) -> None:
         [
             "all" if band is results.overall else cover_text(band),
             f"{band.passes:,}",
-            _about(band.policies["ours"].share_of_bound, ".1%"),
-            _about(band.ours_over_blind, ".2f"),
-            _about(band.ours_over_greedy, ".2f"),
+            format(band.policies["ours"].share_of_bound, ".1%"),
+            format(band.ours_over_blind, ".2f"),
+            format(band.ours_over_greedy, ".2f"),
             f"{band.greedy_threshold:,.3g}",
         ]
         for band in [*results.bands, results.overall]

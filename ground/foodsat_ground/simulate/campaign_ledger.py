@@ -10,6 +10,9 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.need_map import Layer
 from foodsat_ground.plan.pass_area import Keys
 from foodsat_ground.plan.pass_tasking import Tasking
+from foodsat_shared import FoodsatError
+
+MAX_PATCHES = 20_000_000
 
 Flags = NDArray[np.bool_]
 Indices = NDArray[np.int32]
@@ -38,6 +41,11 @@ def patches_of(tasking: Tasking, truth: Layer | None) -> Patches:
         under = terrain.area.keys(layout.swath.centres() if layout.swath else None)
         keys = np.sort(np.append(keys, under))
         keys = keys[np.diff(keys, prepend=-1) > 0]
+        if len(keys) > MAX_PATCHES:
+            raise FoodsatError(
+                f"The passes fly over more than {MAX_PATCHES // under.shape[2]:,} cells of different ground, "
+                "which is the limit for a simulation. Plan over a smaller map, or with larger cells."
+            )
     need, weight = terrain.patches(keys)
     true_need = need if truth is None else terrain.area.sample(truth, keys)
     kept = ~np.isnan(need) & (weight > 0)

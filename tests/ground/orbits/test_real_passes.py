@@ -125,6 +125,7 @@ def test_map_smaller_than_a_cell_is_still_captured(tmp_path):
         ({}, {"from_": "2027-01-01"}, "epoch 2026-05-30"),
         ({"revs": 16.3, "drag": 0.05}, {}, "propagation of its orbit failed"),
         ({"revs": 1.0027, "inclination": 0.1}, {}, "below 2,000 km"),
+        ({}, {"cell_km": 0.2}, "limit is 400,000"),
         ({}, {"slew_deg_s": 0.3}, "degrees a second to move one column"),
         ({}, {"min_sun_deg": 89}, "no daylight pass of FOOD-1"),
     ],
