@@ -104,7 +104,12 @@ def bench(path: str | os.PathLike[str] | None = None) -> dict[str, Any]:
         _row(name, {size: partial(each.scores, frame) for size, frame in frames.items()})
         for name, each in models.items()
     ]
-    facts = {"cpu": _cpu_name(), "model": str(path) if path else None, "kernel": model.kernel, "rows": rows}
+    facts: dict[str, Any] = {
+        "cpu": _cpu_name(),
+        "model": str(path) if path else None,
+        "kernel": model.kernel,
+        "rows": rows,
+    }
     facts["sizes_px"] = {size: frame.shape[:2] for size, frame in frames.items()}
     if model.native:
         facts |= _litert_facts(source, model, frames)

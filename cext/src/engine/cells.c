@@ -31,14 +31,18 @@ static void add(mean *into, uint32_t level, uint32_t weight)
     into->weight += weight;
 }
 
-static uint8_t level_of(mean of) { return of.weight ? (uint8_t)((of.total + of.weight / 2) / of.weight) : FS_UNKNOWN; }
+static uint8_t level_of(mean of)
+{
+    return of.weight ? (uint8_t)((of.total + of.weight / 2) / of.weight) : FS_UNKNOWN;
+}
 
 fs_status fs_reduce_cells(const fs_outputs *outputs, const int8_t *scores, const uint8_t *tile_valid,
                           uint32_t tile_rows, uint32_t tile_cols, uint32_t tiles_per_cell,
                           uint8_t *cloud, uint8_t *need)
 {
     size_t side = tiles_per_cell;
-    if (side == 0 || side > FS_MAX_TILES_PER_CELL || side > tile_rows || side > tile_cols) return FS_BAD_FRAME;
+    if (side == 0 || side > FS_MAX_TILES_PER_CELL || side > tile_rows || side > tile_cols)
+        return FS_BAD_FRAME;
     const fs_outputs meaning = *outputs;
     for (size_t top = 0; top + side <= tile_rows; top += side)
         for (size_t left = 0; left + side <= tile_cols; left += side) {
@@ -53,7 +57,8 @@ fs_status fs_reduce_cells(const fs_outputs *outputs, const int8_t *scores, const
                         add(&clouds, level, 1);
                         clear -= level;
                     }
-                    if (meaning.need_levels) add(&needs, meaning.need_levels[score[meaning.need_index] + 128], clear);
+                    if (meaning.need_levels)
+                        add(&needs, meaning.need_levels[score[meaning.need_index] + 128], clear);
                 }
             *cloud++ = level_of(clouds);
             *need++ = level_of(needs);

@@ -14,9 +14,10 @@ static bool has_simd(fs_kernel kernel)
     if (!__get_cpuid(1, &a, &b, &c, &d) || !has_all(c, bit_OSXSAVE | bit_AVX)) return false;
     /* The operating system, too, must know the wide registers. */
     __asm__ volatile("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
-    if (!__get_cpuid_count(7, 0, &a, &b, &c, &d) || !has_all(saved, SAVES_YMM) || !(b & bit_AVX2)) return false;
-    return kernel == FS_KERNEL_AVX2 ||
-           (has_all(saved, SAVES_ZMM) && has_all(b, bit_AVX512F | bit_AVX512BW | bit_AVX512VL | bit_AVX512DQ) && (c & bit_AVX512VNNI));
+    if (!has_all(saved, SAVES_YMM) || !__get_cpuid_count(7, 0, &a, &b, &c, &d)) return false;
+    if (kernel == FS_KERNEL_AVX2) return has_all(b, bit_AVX2);
+    return has_all(saved, SAVES_ZMM) && has_all(b, bit_AVX2 | bit_AVX512F | bit_AVX512BW) &&
+           has_all(c, bit_AVX512VNNI);
 }
 
 #elif defined(FS_HAS_NEON64) || defined(FS_HAS_NEON32)
@@ -56,7 +57,9 @@ bool fs_kernel_available(fs_kernel kernel) { return kernel == FS_KERNEL_PLAIN ||
 
 const char *fs_kernel_name(fs_kernel kernel)
 {
-    static const char names[FS_KERNEL_COUNT][12] = {"plain", "avx2", "avx512-vnni", "neon32", "neon64", "neon-dot"};
+    static const char names[FS_KERNEL_COUNT][12] = {
+        "plain", "avx2", "avx512-vnni", "neon32", "neon64", "neon-dot",
+    };
     return (unsigned)kernel < FS_KERNEL_COUNT ? names[kernel] : "unknown";
 }
 

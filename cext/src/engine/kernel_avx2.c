@@ -76,10 +76,7 @@ INLINE void store_quad(uint8_t *pixel, uint32_t channel, uint32_t channels, cons
     if (channel + FS_GROUP < channels) store_unit(unit + UNIT_BYTES, _mm256_extracti128_si256(units, 1));
 }
 
-INLINE uint8_t stored_byte(const uint8_t *unit, int tile, size_t channel)
-{
-    return unit[channel % 2 * (UNIT_BYTES / 2) + 4 * tile + (channel & 2)];
-}
+#define STORED_AT(slot, channel) ((channel) % 2 * (UNIT_BYTES / 2) + 4 * (slot) + ((channel) & 2))
 
 INLINE void store_pixels(uint8_t *unit, const uint8_t *words)
 {
@@ -93,8 +90,10 @@ INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size
     __m128i pixels[FS_QUAD];
     UNROLLED for (int t = 0; t < FS_QUAD; t++)
         pixels[t] = _mm_shuffle_epi8(_mm_loadu_si128((const void *)(tile[t] + at)), spread);
-    __m128i low01 = _mm_unpacklo_epi32(pixels[0], pixels[1]), high01 = _mm_unpackhi_epi32(pixels[0], pixels[1]);
-    __m128i low23 = _mm_unpacklo_epi32(pixels[2], pixels[3]), high23 = _mm_unpackhi_epi32(pixels[2], pixels[3]);
+    __m128i low01 = _mm_unpacklo_epi32(pixels[0], pixels[1]);
+    __m128i high01 = _mm_unpackhi_epi32(pixels[0], pixels[1]);
+    __m128i low23 = _mm_unpacklo_epi32(pixels[2], pixels[3]);
+    __m128i high23 = _mm_unpackhi_epi32(pixels[2], pixels[3]);
     store_unit(unit, _mm_unpacklo_epi64(low01, low23));
     store_unit(unit + UNIT_BYTES, _mm_unpackhi_epi64(low01, low23));
     store_unit(unit + 2 * UNIT_BYTES, _mm_unpacklo_epi64(high01, high23));

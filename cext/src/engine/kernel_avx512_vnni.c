@@ -3,7 +3,7 @@
 #ifdef FS_HAS_X86
 #include <immintrin.h>
 
-#define TARGET __attribute__((target("avx2,avx512f,avx512bw,avx512vl,avx512dq,avx512vnni")))
+#define TARGET __attribute__((target("avx2,avx512f,avx512bw,avx512vnni")))
 #define SCORE_FRAME fs_score_avx512_vnni
 #include "vector.h"
 
@@ -90,8 +90,6 @@ INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size
     pixels = _mm512_shuffle_epi8(pixels, _mm512_broadcast_i32x4(spread));
     _mm512_storeu_si512(unit, _mm512_permutexvar_epi32(transpose, pixels));
 }
-
-INLINE uint8_t stored_byte(const uint8_t *unit, int tile, size_t channel) { return unit[FS_GROUP * tile + channel]; }
 
 #include "network.h"
 #endif

@@ -2,7 +2,14 @@
 #include "kernels.h"
 #ifdef FS_HAS_NEON64
 
+#ifdef __clang__
+#define TARGET __attribute__((target("dotprod")))
+#else
+#ifndef __ARM_FEATURE_DOTPROD
+#pragma GCC target("arch=armv8.2-a+dotprod")
+#endif
 #define TARGET
+#endif
 #define SCORE_FRAME fs_score_neon_dot
 #include "vector.h"
 
@@ -20,9 +27,8 @@ INLINE input load_input(const uint8_t *unit, int slot)
     return vld1q_u8(unit);
 }
 
-/* In assembly, so that the compiler may use nothing else that an older CPU lacks. */
-#define SDOT(lane) \
-    __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.4b[" #lane "]" : "+w"(total) : "w"(factors), "w"(unit))
+/* In assembly, since arm_neon.h hides the intrinsic from a build for older CPUs. */
+#define SDOT(lane) __asm__("sdot %0.4s, %1.16b, %2.4b[" #lane "]" : "+w"(total) : "w"(factors), "w"(unit))
 
 INLINE sums dot(sums total, input unit, weights factors, int slot)
 {

@@ -50,6 +50,5 @@ NOT_INLINE void store_quad(uint8_t *pixel, uint32_t channel, uint32_t channels, 
 }
 
 INLINE void store_pixels(uint8_t *unit, const uint8_t *words) { memcpy(unit, words, UNIT_BYTES); }
-INLINE uint8_t stored_byte(const uint8_t *unit, int tile, size_t channel) { return unit[FS_GROUP * tile + channel]; }
 
 #include "network.h"

@@ -9,7 +9,8 @@
 #elif defined(__GNUC__) && defined(__AARCH64EL__) && defined(__ARM_NEON)
 #define FS_HAS_NEON64 1
 /* Only GCC can compile NEON into a build for an older CPU, as 32-bit Raspberry Pi OS needs. */
-#elif defined(__ARMEL__) && (defined(__ARM_NEON) || (defined(__ARM_FP) && defined(__linux__) && !defined(__clang__)))
+#elif defined(__ARMEL__) && \
+    (defined(__ARM_NEON) || (defined(__ARM_FP) && defined(__linux__) && !defined(__clang__)))
 #define FS_HAS_NEON32 1
 #endif
 

@@ -37,7 +37,8 @@ void fs_layer_next(fs_layer *layer, const uint8_t *bytes)
     layer->high = signed_byte(record[18]);
 
     size_t word_a_channel = 4 * (size_t)layer->padded_channels;
-    size_t taps = layer->rows.kernel * layer->cols.kernel, windows = layer->rows.windows * layer->cols.windows;
+    size_t taps = layer->rows.kernel * layer->cols.kernel;
+    size_t windows = layer->rows.windows * layer->cols.windows;
     layer->scales_at = layer->end_at;
     layer->unsigned_starts_at = layer->scales_at + word_a_channel;
     layer->signed_starts_at = layer->unsigned_starts_at + windows * word_a_channel;

@@ -76,7 +76,8 @@ static size_t test_score_bytes(const fs_model *model)
 /* Walks the layers, and sizes the work and the arena. */
 static bool network_is_sound(fs_model *model)
 {
-    uint32_t layers = fs_u16(model->bytes + FS_LAYER_COUNT_AT), test_tiles = fs_u16(model->bytes + TEST_TILES_AT);
+    uint32_t layers = fs_u16(model->bytes + FS_LAYER_COUNT_AT);
+    uint32_t test_tiles = fs_u16(model->bytes + TEST_TILES_AT);
     if (!within(layers, FS_MAX_LAYERS) || !within(test_tiles, FS_MAX_TEST_TILES)) return false;
     fs_layer layer = fs_layer_input(model);
     if (layer.end_at > model->size) return false;
@@ -127,10 +128,10 @@ fs_status fs_model_load(fs_model *model, const uint8_t *bytes, size_t size)
         .pixel_size_mm = fs_u32(bytes + PIXEL_SIZE_AT),
         .outputs.count = fs_u16(bytes + OUTPUTS_AT),
     };
-    fs_outputs *outputs = &loaded.outputs;
+    fs_outputs *out = &loaded.outputs;
     if (!within(loaded.tile_px, FS_MAX_TILE_PX) || !within(loaded.bands, FS_MAX_BANDS) ||
-        !read_output(&loaded, CLOUD_INDEX_AT, CLOUD_LEVELS_AT, &outputs->cloud_index, &outputs->cloud_levels) ||
-        !read_output(&loaded, NEED_INDEX_AT, NEED_LEVELS_AT, &outputs->need_index, &outputs->need_levels) ||
+        !read_output(&loaded, CLOUD_INDEX_AT, CLOUD_LEVELS_AT, &out->cloud_index, &out->cloud_levels) ||
+        !read_output(&loaded, NEED_INDEX_AT, NEED_LEVELS_AT, &out->need_index, &out->need_levels) ||
         !network_is_sound(&loaded))
         return FS_MALFORMED;
     for (int kernel = FS_KERNEL_COUNT - 1; kernel >= 0; kernel--)

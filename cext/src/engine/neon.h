@@ -15,7 +15,8 @@ typedef struct {
 
 INLINE rounding rounding_of(const fs_layer *layer)
 {
-    return (rounding){vdupq_n_s16((int16_t)layer->zero), vdupq_n_s8((int8_t)layer->low), vdupq_n_s8((int8_t)layer->high)};
+    return (rounding){vdupq_n_s16((int16_t)layer->zero), vdupq_n_s8((int8_t)layer->low),
+                      vdupq_n_s8((int8_t)layer->high)};
 }
 
 INLINE int16x4_t rounded(sums total, sums scales)
@@ -63,5 +64,3 @@ INLINE void cut_four_rgb(uint8_t *unit, const uint8_t *const tile[FS_QUAD], size
     }
     vst4q_u32((void *)unit, groups);
 }
-
-INLINE uint8_t stored_byte(const uint8_t *unit, int slot, size_t channel) { return unit[FS_GROUP * slot + channel]; }

@@ -1,6 +1,10 @@
 /* A frame through the network, for every kernel: cut a batch of tiles, run the layers, write scores. */
 #include "convolve.h"
 
+#ifndef STORED_AT
+#define STORED_AT(slot, channel) (FS_GROUP * (slot) + (channel))
+#endif
+
 /* Lays the tiles at four corners out as a quad. */
 NOT_INLINE void cut_quad(uint8_t *unit, const uint8_t *const corners[FS_QUAD], size_t row_stride_bytes,
                          size_t tile_px, size_t bands)
@@ -43,7 +47,7 @@ INLINE void write_quad(int8_t *scores, const uint8_t *unit, const fs_layer *last
             for (int t = 0; t < count; t++) {
                 int8_t group[FS_GROUP], *to = scores + t * outputs + pixel + first;
                 UNROLLED for (size_t i = 0; i < FS_GROUP; i++)
-                    group[i] = (int8_t)(stored_byte(unit, t, i) ^ STORED_OFFSET);
+                    group[i] = (int8_t)(unit[STORED_AT(t, i)] ^ STORED_OFFSET);
                 if (first + FS_GROUP <= channels)
                     memcpy(to, group, FS_GROUP);
                 else
@@ -67,24 +71,29 @@ INLINE const uint8_t *next_corner(tile_walk *walk)
     return corner;
 }
 
+/* A batch with room to spare is quicker than several smaller ones. */
+INLINE int shape_for(size_t tiles_left, const fs_model *model)
+{
+    if (tiles_left == 1) return 1;
+    return tiles_left > TILES - FS_QUAD && model->batch_quads >= QUADS ? TILES : FS_QUAD;
+}
+
 TARGET void SCORE_FRAME(const fs_model *model, const fs_frame *frame, int8_t *scores, fs_room room)
 {
-    const size_t tile_px = model->tile_px, outputs = model->outputs.count;
+    const size_t tile_px = model->tile_px, outputs = model->outputs.count, cols = frame->width_px / tile_px;
     const size_t quad_bytes = model->quad_units * UNIT_BYTES, stride = frame->row_stride_bytes;
+    const size_t all = frame->height_px / tile_px * cols;
     const uint32_t layers = fs_u16(model->bytes + FS_LAYER_COUNT_AT);
     const fs_layer tile = fs_layer_input(model);
-    tile_walk walk = {frame->pixels, tile_px * model->bands, tile_px * stride, frame->width_px / tile_px, 0, 0};
-    const size_t all = frame->height_px / tile_px * walk.cols;
+    tile_walk walk = {frame->pixels, tile_px * model->bands, tile_px * stride, cols, 0, 0};
 
     for (size_t done = 0; done < all;) {
-        /* A batch with room to spare is quicker than several smaller ones. */
-        const size_t left = all - done;
-        const int shape = left == 1 ? 1 : left > TILES - FS_QUAD && model->batch_quads >= QUADS ? TILES : FS_QUAD;
-        const int tiles = left < (size_t)shape ? (int)left : shape;
-
+        const int shape = shape_for(all - done, model);
+        const int tiles = all - done < (size_t)shape ? (int)(all - done) : shape;
         for (int first = 0; first < shape; first += FS_QUAD) {
             const uint8_t *corners[FS_QUAD];
-            for (int t = 0; t < FS_QUAD; t++) corners[t] = first + t < tiles ? next_corner(&walk) : frame->pixels;
+            for (int t = 0; t < FS_QUAD; t++)
+                corners[t] = first + t < tiles ? next_corner(&walk) : frame->pixels;
             cut_quad(room.before + first / FS_QUAD * quad_bytes, corners, stride, tile_px, model->bands);
         }
         batch job = {model->bytes, tile, room, quad_bytes};
@@ -95,8 +104,8 @@ TARGET void SCORE_FRAME(const fs_model *model, const fs_frame *frame, int8_t *sc
             job.room = (fs_room){job.room.after, job.room.before, job.room.spans + 2 * tile_px};
         }
         for (int first = 0; first < tiles; first += FS_QUAD)
-            write_quad(scores + (done + first) * outputs, job.room.before + first / FS_QUAD * quad_bytes, &job.layer,
-                       outputs, tiles - first < FS_QUAD ? tiles - first : FS_QUAD);
+            write_quad(scores + (done + first) * outputs, job.room.before + first / FS_QUAD * quad_bytes,
+                       &job.layer, outputs, tiles - first < FS_QUAD ? tiles - first : FS_QUAD);
         done += (size_t)tiles;
     }
 }

@@ -19,10 +19,10 @@
  *                                 requantises as round_half_even(float(sum) * scale) + zero, clamps,
  *                                 and stores the lanes from `channel` that lie below `channels`
  * store_pixels(unit, words)       stores four bytes of a frame for each tile
- * stored_byte(unit, slot, i)      channel i of a tile's group
  *
  * And where it gains by them:
  * ARRANGED(sums, slot)            the lanes that a slot's sums hold, if they are not one for each channel
+ * STORED_AT(slot, channel)        where a unit has that value, if not tile by tile
  * NARROW_WHEN_SHORT               sum half as many vectors over a single group, and pool them in registers
  * CUT_FOUR_RGB(unit, tiles, at, skip)
  *                                 loads 16 bytes at `at` in each tile, and makes four units of

@@ -1,11 +1,12 @@
 """Makes the model files that fly, from a run or from a user's own int8 network."""
 
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from foodsat_ground.data.bundle import BundleDraft, edit_bundle, manifest_or_empty
+from foodsat_ground.data.bundle import BundleDraft, edit_bundle
 from foodsat_ground.data.digest import sha256_of
 from foodsat_ground.data.folders import check_replaceable
 from foodsat_ground.data.model_spec import ModelSpec, OutputSpec, PixelSpec
@@ -22,7 +23,7 @@ from foodsat_ground.settings.export import ExportSettings
 from foodsat_onboard import Model, Policy
 from foodsat_shared import FoodsatError
 from foodsat_shared.files import read_bytes
-from foodsat_shared.manifest import MODEL_BIN, MODEL_TFLITE, NEED_MAP, policy_file
+from foodsat_shared.manifest import MODEL_BIN, MODEL_TFLITE, NEED_MAP, policy_file, read_manifest
 
 if TYPE_CHECKING:
     from foodsat_ground.data.run import Run
@@ -69,11 +70,13 @@ def _from_run(folder: Path, settings: ExportSettings) -> _Network:
 def _from_file(path: Path, settings: ExportSettings) -> _Network:
     tflite = read_bytes(path, MAX_TFLITE_BYTES)
     ends = read_ends(tflite, str(path))
-    named = any(getattr(settings, name) is not None for name in OWN_NETWORK_SETTINGS)
-    known = manifest_or_empty(path.parent).get("model", {}) if path.name == MODEL_TFLITE else {}
-    if known.get("id") == zlib.crc32(tflite) and not named:
-        provenance = {key: known[key] for key in ("card", "coverage", "errors") if key in known}
-        return _Network(tflite, ModelSpec.model_validate(known["spec"]), provenance)
+    if path.name == MODEL_TFLITE and all(getattr(settings, name) is None for name in OWN_NETWORK_SETTINGS):
+        # A bundle's own file keeps its meaning. Other tools write a manifest.json too.
+        with suppress(FoodsatError, KeyError, TypeError, ValueError):
+            known = read_manifest(path.parent)["model"]
+            if known["id"] == zlib.crc32(tflite):
+                provenance = {key: known[key] for key in ("card", "coverage", "errors") if key in known}
+                return _Network(tflite, ModelSpec.model_validate(known["spec"]), provenance)
     pixels = PixelSpec(pixel_size_m=settings.pixel_size_m)
     outputs = OutputSpec(need_index=settings.need_output, cloud_index=settings.cloud_output)
     card = {"inputs": {"network": {"name": path.name, "sha256": sha256_of(path)}}}

@@ -128,3 +128,9 @@ def test_a_damaged_model_section_is_refused(tmp_path):
     (tmp_path / "b/manifest.json").write_text(json.dumps(manifest))
     with pytest.raises(FoodsatError, match="damaged"):
         read_model(tmp_path / "b")
+
+
+def test_another_tools_manifest_beside_a_network_is_no_obstacle(tmp_path):
+    (tmp_path / "manifest.json").write_text('{"modelFile": "model.tflite"}')
+    (tmp_path / "model.tflite").write_bytes(flight_tflite())
+    assert export(tmp_path / "model.tflite", tmp_path / "b", DEFAULTS)["engine"] == "native"

@@ -1,0 +1,82 @@
+/* The sums of one pixel, for every kernel. Lanes are output channels, and a batch's tiles share each
+ * weight. All tiles stand at the same pixel, so taps on the padding are skipped for all at once.
+ * `tiles` and `vectors` are constants once inlined. */
+#include "vector.h"
+
+#ifndef ARRANGED
+#define ARRANGED(channels, slot) (channels)
+#endif
+
+enum { TILES = FS_QUAD * QUADS, STEP_BYTES = FS_BLOCK * FS_GROUP };
+
+#define SLOT(t) (tiles == 1 ? LONE : (t) % FS_QUAD)
+/* The bounds are literal since clang unrolls before it inlines. */
+#define EACH_VECTOR(v) UNROLLED for (int v = 0; v < VECTORS; v++) if (v < vectors)
+#define EACH_TILE(t) UNROLLED for (int t = 0; t < TILES; t++) if (t < tiles)
+
+/* Where the sums of some channels find their numbers, and how many bytes apart those lie. */
+typedef struct {
+    const uint8_t *units, *steps, *starts;
+    size_t quad_bytes, input_row_bytes, kernel_row_bytes, block_bytes;
+} operands;
+
+/* A step is one group of one tap. Tile t adds it to total[.][first + t]. */
+INLINE void add_step(sums total[VECTORS][TILES], const int first, const uint8_t *unit, const uint8_t *step,
+                     const operands *from, const int tiles, const int vectors)
+{
+    weights factors[VECTORS];
+    EACH_VECTOR(v) {
+        const int lane = v * LANES;
+        factors[v] = load_weights(step + lane / FS_BLOCK * from->block_bytes + lane % FS_BLOCK * FS_GROUP);
+    }
+    EACH_TILE(t) {
+        const input group = load_input(unit + t / FS_QUAD * from->quad_bytes, SLOT(t));
+        EACH_VECTOR(v) total[v][first + t] = dot(total[v][first + t], group, factors[v], SLOT(t));
+    }
+}
+
+INLINE void sum_window(sums total[VECTORS][TILES], const fs_span *row, const fs_span *col,
+                       const operands *from, const int tiles, const int vectors)
+{
+    EACH_VECTOR(v) {
+        const sums start = load_sums(from->starts + row->window + col->window + 4 * v * LANES);
+        EACH_TILE(t) total[v][t] = ARRANGED(start, SLOT(t));
+        /* A lone tile would wait for each product in turn, so three sums share its steps. */
+        if (tiles == 1) total[v][1] = total[v][2] = (sums){0};
+    }
+    const uint8_t *units = from->units + row->input + col->input;
+    const uint8_t *steps = from->steps + row->kernel + col->kernel;
+    for (uint32_t rows = row->count;; units += from->input_row_bytes, steps += from->kernel_row_bytes) {
+        const uint8_t *unit = units, *step = steps, *const end = units + col->count;
+        for (; tiles == 1 && end - unit >= 3 * UNIT_BYTES; unit += 3 * UNIT_BYTES, step += 3 * STEP_BYTES)
+            UNROLLED for (int i = 0; i < 3; i++)
+                add_step(total, i, unit + i * UNIT_BYTES, step + i * STEP_BYTES, from, tiles, vectors);
+        if (tiles > 1 || unit != end) do {
+            add_step(total, 0, unit, step, from, tiles, vectors);
+            step += STEP_BYTES;
+        } while ((unit += UNIT_BYTES) != end);
+        if (--rows == 0) break;
+    }
+    if (tiles == 1) EACH_VECTOR(v) total[v][0] += total[v][1] + total[v][2];
+}
+
+/* The first and last spans of the sums that pool into one pixel. */
+typedef struct {
+    const fs_span *top, *bottom, *left, *right;
+} pool;
+
+/* Leaves the largest sums in `total`. Without pooling, `best` is never touched. */
+INLINE void sum_pool(sums total[VECTORS][TILES], sums best[VECTORS][TILES], pool over, const operands *from,
+                     const int tiles, const int vectors)
+{
+    const fs_span *row = over.top, *col = over.left;
+    for (bool first = true;; first = false) {
+        sum_window(total, row, col, from, tiles, vectors);
+        if (!first) EACH_VECTOR(v) EACH_TILE(t) total[v][t] = max_sums(best[v][t], total[v][t]);
+        if (col++ == over.right) {
+            if (row++ == over.bottom) return;
+            col = over.left;
+        }
+        EACH_VECTOR(v) EACH_TILE(t) best[v][t] = total[v][t];
+    }
+}
