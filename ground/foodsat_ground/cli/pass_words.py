@@ -17,17 +17,17 @@ def describe_plan(facts: Facts) -> Iterator[str]:
     passes = facts["passes"]
     if "satellite" in passes[0]:
         satellites = len({each["satellite"] for each in passes})
-        yield f"Daylight passes: {len(passes)}, by {satellites} satellite(s), in cells of {facts['cell_km']:.3g} km."
+        yield f"Daylight passes: {len(passes)}. Satellites: {satellites}. Cells: {facts['cell_km']:.3g} km."
         for each in passes[:LISTED_PASSES]:
             yield f"  {each['start_utc'][:19]}Z  {each['satellite']}: {_limits(each)}"
         if len(passes) > LISTED_PASSES:
-            yield f"  and {len(passes) - LISTED_PASSES} more, until {passes[-1]['end_utc'][:19]}Z; --json lists all."
+            yield f"  and {len(passes) - LISTED_PASSES} more, which --json lists."
     else:
         yield f"A pass down the map: {_limits(passes[0])}, {facts['look_ahead']} rows in view."
     if facts["earlier_captures"]:
         yield f"{facts['earlier_captures']:,} earlier clear captures lower the value of their ground."
-    if facts["share_without_weight"]:
-        yield f"The weights have no data in {facts['share_without_weight']:.1%} of the map, which counts as empty."
+    if share := facts["share_beyond_weights"]:
+        yield f"{share:.1%} of the map lies beyond the weights, and takes their mean."
 
 
 def _figure(interval: Facts, spec: str) -> str:

@@ -71,6 +71,6 @@ def read_districts(path: Path, grid: Grid, has_data: NDArray[np.bool_]) -> Distr
     else:
         from scipy.spatial import KDTree
 
-        centres = np.stack(np.indices(grid.shape)[::-1], axis=-1) + 0.5
+        centres = np.moveaxis(np.indices(grid.shape)[::-1], 0, -1) + 0.5
         labels = KDTree(shapely.get_coordinates(shapely.centroid(shapes))).query(centres)[1]
     return _numbered(labels, has_data, "districts")

@@ -46,7 +46,7 @@ class Swath:
     @property
     def offsets_km(self) -> Floats:
         """How far each column lies to the right of the track."""
-        return (self.cols // 2 - np.arange(self.cols)) * self.cell_km
+        return (self.cols // 2 - np.arange(self.cols, dtype=float)) * self.cell_km
 
     def cropped(self, first: int, end: int) -> "Swath":
         start_unix_ms, step_us, _ = self.clock
@@ -56,7 +56,8 @@ class Swath:
     def centres(self) -> Centres:
         track = self.track
         start = track.longitude[:, None], track.latitude[:, None], track.heading_deg[:, None] + 90
-        longitude, latitude, back_deg = EARTH.fwd(*np.broadcast_arrays(*start, self.offsets_km * 1000))
+        east, north, rightwards_deg, offsets_m = np.broadcast_arrays(*start, self.offsets_km * 1000)
+        longitude, latitude, back_deg = EARTH.fwd(east, north, rightwards_deg, offsets_m)
         return Centres(latitude, longitude, back_deg + 90)
 
     def roll_deg(self, centres: Centres) -> Floats:

@@ -43,8 +43,8 @@ def _to_cartesian() -> Transformer:
 
 def earth_fixed_km(latitude: ArrayLike, longitude: ArrayLike, height_km: ArrayLike = 0.0) -> Floats:
     """Return [..., 3] coordinates from the Earth's centre."""
-    geodetic = np.broadcast_arrays(longitude, latitude, np.multiply(height_km, 1000))
-    return np.stack(_to_cartesian().transform(*geodetic), axis=-1) / 1000
+    east, north, up_m = np.broadcast_arrays(longitude, latitude, np.multiply(height_km, 1000))
+    return np.stack(_to_cartesian().transform(east, north, up_m), axis=-1) / 1000
 
 
 def utc(unix_s: float) -> datetime:
@@ -55,9 +55,9 @@ def check_near_epoch(satellite: ElementSet, from_unix_s: float, to_unix_s: float
     days = max(abs(moment - satellite.epoch_unix_s) for moment in (from_unix_s, to_unix_s)) / DAY_S
     if days > MAX_DAYS_FROM_EPOCH:
         raise FoodsatError(
-            f"{satellite.name}: its elements have the epoch {utc(satellite.epoch_unix_s):%Y-%m-%d}, and the plan "
-            f"reaches {days:,.1f} days from that. Past {MAX_DAYS_FROM_EPOCH} days they no longer say where the "
-            "satellite is. Get newer elements, or change --from and --days."
+            f"{satellite.name}: its elements have the epoch {utc(satellite.epoch_unix_s):%Y-%m-%d}, and the "
+            f"plan reaches {days:,.1f} days from that. Past {MAX_DAYS_FROM_EPOCH} days they no longer say "
+            "where the satellite is. Get newer elements, or change --from and --days."
         )
 
 
@@ -65,15 +65,16 @@ def _geodetic(satellite: ElementSet, unix_s: Floats) -> tuple[Floats, Floats, Fl
     days, seconds = np.divmod(unix_s, DAY_S)
     errors, teme_km, _ = satellite.model.sgp4_array(days + UNIX_EPOCH_JD, seconds / DAY_S)
     if len(failed := np.flatnonzero((errors > 0) | ~np.isfinite(teme_km).all(axis=1))):
+        moment, cause = utc(unix_s[failed[0]]), SGP4_ERRORS.get(errors[failed[0]], "it gave no position")
         raise FoodsatError(
-            f"{satellite.name}: the propagation of its orbit failed at {utc(unix_s[failed[0]]):%Y-%m-%d %H:%M} "
-            f"UTC: {SGP4_ERRORS.get(errors[failed[0]], 'it gave no position')}. Get newer elements."
+            f"{satellite.name}: the propagation of its orbit failed at {moment:%Y-%m-%d %H:%M} UTC: {cause}. "
+            "Get newer elements."
         )
     # SGP4's frame turns into the Earth's by sidereal time alone, which spares Skyfield's slow nutation.
     ut1_s = seconds + _timescale().utc(1970, 1, 1 + days, 0, 0, seconds).dut1
     angle, _ = theta_GMST1982(days + UNIX_EPOCH_JD, ut1_s / DAY_S)
-    fixed_m = mxv(rot_z(-angle), teme_km.T) * 1000
-    longitude, latitude, height_m = _to_cartesian().transform(*fixed_m, direction="INVERSE")
+    x_m, y_m, z_m = mxv(rot_z(-angle), teme_km.T) * 1000
+    longitude, latitude, height_m = _to_cartesian().transform(x_m, y_m, z_m, direction="INVERSE")
     return latitude, longitude, height_m / 1000
 
 

@@ -1,7 +1,5 @@
 """Plans a pass down the map's rows, or the real passes of satellites over it."""
 
-from pathlib import Path
-
 import numpy as np
 
 from foodsat_ground.data.elements.choose import choose_satellites
@@ -9,7 +7,7 @@ from foodsat_ground.data.elements.element_set import DAY_S
 from foodsat_ground.data.elements.files import read_elements
 from foodsat_ground.data.flight_log import read_captures
 from foodsat_ground.data.grid import Grid
-from foodsat_ground.data.need_map import Layer, NeedMap, read_onto
+from foodsat_ground.data.weights import read_forecast, read_weight
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.plan_parts import Plan, PlanInputs
 from foodsat_ground.plan.pass_area import MapArea, OrbitArea
@@ -28,21 +26,15 @@ from foodsat_shared import FoodsatError
 def plan_passes(inputs: PlanInputs, settings: PassOptions) -> Plan:
     _check(inputs, settings)
     need_map, grid = inputs.need_map, inputs.need_map.grid
-    tile_km = tile_km_of(inputs.spec)
-    if settings.tle:
-        cell_km = settings.cell_km or usual_cell_km(tile_km)
-    else:
-        cell_km = grid.cell_km() or 0.0
-    tiles_per_cell = 1 if settings.tle else need_map.tiles_per_cell
-    if tile_km and cell_km and (settings.tle or not need_map.model_id):
-        tiles_per_cell = tiles_in_cell(cell_km, tile_km, "--cell-km" if settings.tle else inputs.source)
-
+    cell_km, tiles_per_cell = _cell_size(inputs, settings)
     area = OrbitArea(grid, cell_km) if settings.tle else MapArea(grid)
-    weight = _read_weight(settings.weight, need_map) if settings.weight else None
+    weight, share_beyond = read_weight(settings.weight, need_map) if settings.weight else (None, 0.0)
     captures = read_captures(settings.captured, by_place=grid.crs is not None)
     terrain = terrain_of(area, need_map.need, weight, captures)
-    forecasts = [area.pooled(_read_forecast(path, grid)) for path in settings.forecast]
-    passes = _real_passes(inputs.source, terrain, cell_km, settings) if settings.tle else _map_pass(grid, settings)
+    forecasts = [area.pooled(read_forecast(path, grid)) for path in settings.forecast]
+    passes = (
+        _real_passes(inputs.source, terrain, cell_km, settings) if settings.tle else _map_pass(grid, settings)
+    )
     weather_cell_km = None if settings.pixel_a_cell else cell_km or None
     options = TableOptions(
         settings.look_ahead, settings.blend, settings.seed, inputs.model_id, tiles_per_cell, weather_cell_km
@@ -54,7 +46,7 @@ def plan_passes(inputs: PlanInputs, settings: PassOptions) -> Plan:
         "look_ahead": settings.look_ahead,
         "cell_km": cell_km or None,
         "earlier_captures": len(captures.cloud),
-        "share_without_weight": None if weight is None else np.isnan(weight[~np.isnan(need_map.need)]).mean(),
+        "share_beyond_weights": share_beyond,
         "passes": [_pass_facts(layout, grid, len(policies[layout.name])) for layout in passes],
     }
     return Plan(policies, facts, {tasking_file(settings.name): tasking_bytes(tasking)})
@@ -68,7 +60,9 @@ def _check(inputs: PlanInputs, settings: PassOptions) -> None:
     if settings.tle and settings.from_ is None:
         raise FoodsatError("--from: real passes need it. Give the first day in UTC, such as 2026-05-31.")
     if settings.tle and inputs.need_map.grid.crs is None:
-        raise FoodsatError(f"{inputs.source}: it has no place on the Earth, so no orbit crosses it. Give a GeoTIFF.")
+        raise FoodsatError(
+            f"{inputs.source}: it has no place on the Earth, so no orbit crosses it. Give a GeoTIFF."
+        )
     if len(settings.forecast) > np.ceil(settings.days):
         raise FoodsatError(
             f"--forecast: there are {len(settings.forecast)}, but the plan spans {settings.days:g} day(s). "
@@ -77,29 +71,17 @@ def _check(inputs: PlanInputs, settings: PassOptions) -> None:
     check_camera(settings, inputs.spec)
 
 
-def _read_weight(path: Path, need_map: NeedMap) -> Layer:
-    weight = read_onto(path, need_map.grid, total=True)
-    counted = weight[~np.isnan(need_map.need) & ~np.isnan(weight)]
-    if (counted < 0).any() or np.isinf(counted).any():
-        raise FoodsatError(
-            f"{path}: it has negative or infinite weights. If they stand for missing data, mark them as no data."
-        )
-    if not counted.any():
-        raise FoodsatError(f"{path}: it has no weight above 0 where the map has need. Give a raster of that area.")
-    return weight
-
-
-def _read_forecast(path: Path, grid: Grid) -> Layer:
-    cover = read_onto(path, grid)
-    low, high = np.fmin.reduce(cover, axis=None), np.fmax.reduce(cover, axis=None)
-    if np.isnan(low):
-        raise FoodsatError(f"{path}: it has no data over the need map. Give a forecast for that area.")
-    if low < 0 or high > 1 + 1e-6:
-        raise FoodsatError(
-            f"{path}: its values run from {low:g} to {high:g}, but a forecast is the chance of cloud, from 0 to 1. "
-            "Divide percentages by 100."
-        )
-    return np.minimum(cover, 1)
+def _cell_size(inputs: PlanInputs, settings: PassOptions) -> tuple[float, int]:
+    """Return a cell's side in kilometres (0 on a map that has no place) and in the model's tiles."""
+    need_map, tile_km = inputs.need_map, tile_km_of(inputs.spec)
+    if settings.tle:
+        cell_km = settings.cell_km or usual_cell_km(tile_km)
+        return cell_km, tiles_in_cell(cell_km, tile_km, "--cell-km") if tile_km else 1
+    cell_km = need_map.grid.cell_km() or 0.0
+    if tile_km and cell_km and not need_map.model_id:
+        # A model's pixel size is stated from north to south.
+        return cell_km, tiles_in_cell(need_map.grid.cell_size_m()[0] / 1000, tile_km, inputs.source)
+    return cell_km, need_map.tiles_per_cell
 
 
 def _map_pass(grid: Grid, settings: PassOptions) -> list[PassLayout]:
@@ -116,7 +98,9 @@ def _real_passes(source: str, terrain: Terrain, cell_km: float, settings: PassOp
     assert settings.tle and settings.from_
     start_unix_s = settings.from_.timestamp()
     window = start_unix_s, start_unix_s + settings.days * DAY_S
-    satellites = choose_satellites(read_elements(settings.tle), settings.satellite, sum(window) / 2, str(settings.tle))
+    satellites = choose_satellites(
+        read_elements(settings.tle), settings.satellite, sum(window) / 2, str(settings.tle)
+    )
     passes = real_passes(satellites, terrain, window, cell_km, settings)
     if not passes:
         who = satellites[0].name if len(satellites) == 1 else f"the {len(satellites)} satellites"

@@ -21,8 +21,8 @@ def check_camera(options: PassOptions, spec: ModelSpec | None) -> None:
         return
     if spec is None:
         raise FoodsatError(
-            "The camera is stated, but the bundle has no model to check it against. Run `foodsat export` into "
-            "the bundle first, or leave out --camera-pixel-m and --camera-stretch."
+            "The camera is stated, but the bundle has no model to check it against. Run `foodsat export` "
+            "into the bundle first, or leave out --camera-pixel-m and --camera-stretch."
         )
     trained_m = spec.pixels.pixel_size_m
     if pixel_m and trained_m and abs(pixel_m / trained_m - 1) > SIZE_TOLERANCE:
@@ -40,8 +40,8 @@ def check_camera(options: PassOptions, spec: ModelSpec | None) -> None:
     if stretch and (np.abs(np.reshape(stretch, (-1, 2)) - trained) > slack).any():
         camera, model = (",".join(f"{value:g}" for value in np.ravel(part)) for part in (stretch, trained))
         raise FoodsatError(
-            f"--camera-stretch: the camera's stretch is {camera}, but the model was trained on {model}. Set the "
-            "camera to that, or train again with the camera's stretch."
+            f"--camera-stretch: the camera's stretch is {camera}, but the model was trained on {model}. "
+            "Set the camera to that, or train again with the camera's stretch."
         )
 
 
@@ -60,8 +60,8 @@ def tiles_in_cell(cell_km: float, tile_km: float, source: str) -> int:
     tiles = int(np.clip(round(cell_km / tile_km), 1, MAX_TILES_PER_CELL))
     if abs(cell_km / (tiles * tile_km) - 1) > SIZE_TOLERANCE:
         raise FoodsatError(
-            f"{source}: a cell is {cell_km:.4g} km, but it must hold a whole number, up to {MAX_TILES_PER_CELL}, "
-            f"of the model's tiles of {tile_km:.4g} km. Use cells of {tiles * tile_km:.4g} km, or plan into a "
-            "bundle without that model."
+            f"{source}: a cell is {cell_km:.4g} km, but it must hold a whole number of the model's tiles of "
+            f"{tile_km:.4g} km, up to {MAX_TILES_PER_CELL}. Use cells of {tiles * tile_km:.4g} km, or plan "
+            "into a bundle without that model."
         )
     return tiles

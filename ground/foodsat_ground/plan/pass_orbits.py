@@ -93,8 +93,8 @@ def _checked(swath: Swath) -> Swath:
     rows, cols = swath.shape
     if rows * cols > MAX_PASS_CELLS:
         raise FoodsatError(
-            f"--cell-km: a pass of {swath.satellite} would have {rows:,}×{cols:,} cells of {swath.cell_km:.3g} km, "
-            f"and the limit is {MAX_PASS_CELLS:,}. Use larger cells, a lower --off-nadir-deg or a smaller map."
+            f"--cell-km: a pass of {swath.satellite} would have {rows:,}×{cols:,} cells, and the limit is "
+            f"{MAX_PASS_CELLS:,}. Use larger cells, a lower --off-nadir-deg or a smaller map."
         )
     return swath
 
@@ -105,7 +105,7 @@ def _slew_columns(swath: Swath, slew_deg_s: float) -> int:
     if slew == 0 and swath.cols > 1:
         least_deg_s = ceil(largest_turn_deg(roll_deg, 1) / step_s * 100) / 100
         raise FoodsatError(
-            f"--slew-deg-s: {swath.satellite} needs {least_deg_s} degrees a second to move one column in a row, "
-            f"and it has {slew_deg_s:g}. Raise that, or plan straight down with --off-nadir-deg 0."
+            f"--slew-deg-s: {swath.satellite} needs {least_deg_s} degrees a second to move one column "
+            f"in a row, and it has {slew_deg_s:g}. Raise that, or plan straight down with --off-nadir-deg 0."
         )
     return slew

@@ -67,7 +67,9 @@ class PreparedPass:
 
     def policy_for(self, worth: Floats) -> bytes:
         """Plan again for what is left. The policy leaves out the places, which have not changed."""
-        return replace(self, cells=self.cells.with_worth(worth), head=replace(self.head, place_of=None)).policy()
+        return replace(
+            self, cells=self.cells.with_worth(worth), head=replace(self.head, place_of=None)
+        ).policy()
 
 
 @dataclass(frozen=True)
@@ -82,7 +84,9 @@ class Tasking:
         area, swath, options = self.terrain.area, layout.swath, self.options
         centres = swath.centres() if swath else None
         keys = area.keys(centres)
-        head = PolicyHead("pass", keys.shape[:2], options.look_ahead, options.tiles_per_cell, options.model_id)
+        head = PolicyHead(
+            "pass", keys.shape[:2], options.look_ahead, options.tiles_per_cell, options.model_id
+        )
         places = None
         if swath and centres:
             places = centres.latitude, centres.longitude

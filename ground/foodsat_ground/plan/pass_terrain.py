@@ -39,6 +39,6 @@ class Terrain:
 def terrain_of(area: Area, need: Layer, weight: Layer | None, captures: Captures) -> Terrain:
     """Take layers on the map's grid. `weight` counts what each of its cells holds."""
     known = ~np.isnan(need)
-    counted = known.astype(np.float32) if weight is None else np.where(known, np.nan_to_num(weight), 0)
+    counted = known.astype(np.float32) if weight is None else np.where(known, weight, 0)
     weighted = weight is not None
     return Terrain(area, area.pooled(need), area.pooled(counted, total=weighted), weighted, captures)

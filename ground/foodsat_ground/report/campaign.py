@@ -153,6 +153,6 @@ def _run_details(campaign: Campaign, runs: int, shown: Replay) -> dict[str, str]
     return {
         "limits": f"{span('budget')} captures a pass, {span('min_gap')} rows between them, and "
         f"{span('slew')} columns of slew a row.",
-        "replay": f"Seed {campaign.options.seed}; runs.csv lists runs 0 to {runs - 1:,}. The maps, the player "
-        f"and decisions.csv show run {shown.run}. Add --show-run N to the same command to see another.",
+        "replay": f"Seed {campaign.options.seed}; runs.csv lists runs 0 to {runs - 1:,}. The maps, the "
+        f"player and decisions.csv show run {shown.run}. Add --show-run N to the command to see another.",
     }

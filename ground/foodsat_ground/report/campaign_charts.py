@@ -1,5 +1,7 @@
 """The pictures of a campaign's report."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
@@ -39,7 +41,7 @@ def add_need_over_time(page: Page, tallies: Tallies, results: Results, shown: Re
     with page.figure("time", caption, 3.8) as figure:
         axes = figure.subplots()
         for name, title in reversed(titles_of(len(shown.passes)).items()):
-            line = {
+            line: dict[str, Any] = {
                 "color": COLOURS[name],
                 "label": title,
                 "linestyle": "--" if name == "clairvoyant" else "-",
@@ -89,7 +91,7 @@ def _draw_captures(axes: Axes, shown: Replay, place: int, grid: Grid) -> None:
     axes.plot(x[lost == 0], y[lost == 0], **_marker(lost=False, size=size))
 
 
-def _marker(lost: bool, size: float) -> dict:
+def _marker(lost: bool, size: float) -> dict[str, Any]:
     if lost:
         return {"linestyle": "", "marker": "x", "ms": size, "mew": size / 3.5, "color": style.VERMILION}
     return {"linestyle": "", "marker": "o", "ms": size, "mew": size / 7, "color": "white", "mec": style.INK}

@@ -22,7 +22,7 @@ CLOUD_RGBA = (244, 246, 250, 225)
 
 def _png(rgba: NDArray[np.uint8]) -> str:
     png = io.BytesIO()
-    imsave(png, rgba, format="png", metadata={"Software": None})
+    imsave(png, rgba, format="png")
     return "data:image/png;base64," + base64.b64encode(png.getvalue()).decode()
 
 
@@ -66,12 +66,12 @@ def add_player(page: Page, campaign: Campaign, results: Results, shown: Replay) 
         ),
         "stepS": swath.clock.step_us / 1e6 if swath else 0,
         "worth": _png(palette(worth / (top or 1), bytes=True)),
-        "clouds": _png(cloudy[..., None] * np.array(CLOUD_RGBA, np.uint8)),
+        "clouds": _png(np.where(cloudy[..., None], CLOUD_RGBA, 0).astype(np.uint8)),
         "flights": flights,
     }
     caption = (
-        f"{which} {shown.run}, under {played.cover:.0%} cover. Ground runs from purple (worth nothing) to yellow "
-        f"({top:,.3g}); grey has no data. Clouds appear in white as the policy sees them. The blue frame is its "
-        "view, and the bar its reach. Dots are clear captures, and crosses are lost ones."
+        f"{which} {shown.run}, under {played.cover:.0%} cover. Ground runs from purple (worth nothing) "
+        f"to yellow ({top:,.3g}); grey has no data. Clouds appear in white as the policy sees them. The blue "
+        "frame is its view, and the bar its reach. Dots are clear captures, and crosses are lost ones."
     )
     page.include("pass_player.html", player=player, caption=caption)

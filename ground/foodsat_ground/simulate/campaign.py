@@ -93,7 +93,7 @@ class Run:
         cols, captures = (np.empty((self.policies, len(clear)), kind) for kind in (np.intp, bool))
         for place, track in enumerate([*unseeing, ours, best_track(true_worth * clear, stage.rules)]):
             cols[place], captures[place] = track.cols, track.captures
-        thresholds, rules = self.campaign.thresholds, tuple(stage.rules)
+        thresholds, rules = self.campaign.thresholds, stage.rules
         fly_greedy(
             worth[..., GREEDY:], clear, stage.homing, thresholds, rules, cols[GREEDY:], captures[GREEDY:]
         )
@@ -108,7 +108,7 @@ class Run:
     def tally(self) -> tuple[list[float], list[Floats], Floats, Floats]:
         bounds = self.bound.totals() if self.bound else np.zeros(BANDS + 1)
         if not self.bound:
-            bounds[[band_of(self.cover[0]), -1]] = self.scores[0][CLAIRVOYANT, NEED]
+            bounds[[int(band_of(self.cover[0])), -1]] = self.scores[0][CLAIRVOYANT, NEED]
         return self.cover, self.scores, self.ledger.reached.sum(axis=1), bounds
 
 

@@ -45,6 +45,7 @@ class PassEnvironment(gymnasium.Env[Observation, NDArray[np.int64]]):
             frame_px = (side * pixels.ground.cell_px for side in self._view_shape)
             parts["frame"] = spaces.Box(0, 255, (*frame_px, pixels.model.bands), np.uint8)
         self.observation_space = spaces.Dict(parts)
+        self._row = self._col = self._left = self._wait = 0
         self._done = True
 
     def reset(
@@ -64,7 +65,7 @@ class PassEnvironment(gymnasium.Env[Observation, NDArray[np.int64]]):
         return self._observe(), {"run": self._run}
 
     def step(self, action: NDArray[np.int64]) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        """Take (max_slew + columns to move, 1 to capture). What the rules forbid is cut down to what they allow."""
+        """Take (max_slew + columns to move, 1 to capture). What the rules forbid is cut down."""
         if self._done:
             raise gymnasium.error.ResetNeeded("The run is over, or has not begun. Call reset() first.")
         stage, row, (rows, cols) = self.stage, self._row, self.worth.shape

@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.plan.pass_problem import PassRules
 
 THRESHOLD_STEP = 0.025
 WEIGHTED_THRESHOLDS = 32
@@ -30,7 +31,7 @@ def fly_greedy(
     clear: NDArray[np.bool_],
     homing: NDArray[np.intp],
     thresholds: Floats,
-    rules: tuple[int, int, int, int],
+    rules: PassRules,
     cols: NDArray[np.intp],
     captures: NDArray[np.bool_],
 ) -> None:

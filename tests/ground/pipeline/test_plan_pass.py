@@ -67,6 +67,13 @@ def test_weight_counts_the_children_under_a_capture(solve, tmp_path, orbit):
     assert weight.max() == pytest.approx(2 * footprint_pixels, rel=0.03)
 
 
+def test_map_beyond_the_weights_is_not_read_as_empty(solve, tmp_path):
+    write_map(tmp_path / "east.tif", np.full((50, 30), 7.0), west=7.0)
+    solved = solve(weight="east.tif")
+    assert solved.policies == solve().policies
+    assert solved.facts["share_beyond_weights"] == pytest.approx(1350 / 2850)
+
+
 @pytest.mark.parametrize("orbit", [False, True])
 def test_forecast_steers_a_flight_that_sees_nothing(solve, tmp_path, orbit):
     for clear_rows, in_the_north in (slice(25), True), (slice(25, None), False):

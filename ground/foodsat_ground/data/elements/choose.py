@@ -14,7 +14,9 @@ def choose_satellites(
 ) -> list[ElementSet]:
     """Return one set for each satellite named: that with the nearest epoch."""
     by_nearness = sorted(sets, key=lambda each: -abs(each.epoch_unix_s - near_unix_s))
-    satellites = sorted({each.number or each.name: each for each in by_nearness}.values(), key=lambda s: s.name)
+    satellites = sorted(
+        {each.number or each.name: each for each in by_nearness}.values(), key=lambda s: s.name
+    )
     if not wanted and len(satellites) > 1:
         raise FoodsatError(
             f"{source}: it holds {len(satellites):,} satellites. Name one or more with --satellite, such as "
@@ -32,7 +34,9 @@ def _named(satellites: Sequence[ElementSet], name: str, source: str) -> list[Ele
     pattern = _words(name)
     # A name's first words stand for a family, but only where no satellite has just that name.
     found = [
-        each for each in satellites if fnmatchcase(_words(each.name), pattern) or each.number == name.lstrip("0")
+        each
+        for each in satellites
+        if fnmatchcase(_words(each.name), pattern) or each.number == name.lstrip("0")
     ] or [each for each in satellites if fnmatchcase(_words(each.name), f"{pattern} *")]
     if not found:
         names = [each.name for each in satellites]

@@ -29,6 +29,6 @@ def read_elements(path: Path) -> list[ElementSet]:
         sets = omm.element_sets(omm.table_records(path), source)
     if not sets:
         raise FoodsatError(
-            f"{path}: it holds no orbital elements. Give TLEs, each line on a line of its own, or an OMM file."
+            f"{path}: it holds no orbital elements. Give TLEs, with their line breaks, or an OMM file."
         )
     return sets

@@ -21,7 +21,8 @@ _POWER = r"([+-]?\d{5}[+-]\d)"
 _ANGLE = r"(\d{1,3}\.\d{4})"
 FORMS = {
     "1": (
-        rf"1 (\w?\d+)([A-Z]?) (?:(\w{{1,8}}) )?(\d{{5}}\.\d{{8}}) ([+0-]?\.\d{{8}}) {_POWER} {_POWER} (\d) ?(\d{{0,4}})(\d)",
+        rf"1 (\w?\d+)([A-Z]?) (?:(\w{{1,8}}) )?(\d{{5}}\.\d{{8}}) "
+        rf"([+0-]?\.\d{{8}}) {_POWER} {_POWER} (\d) ?(\d{{0,4}})(\d)",
         "1 {:0>5}{:1} {:8} {} {:>10} {:>8} {:>8} {} {:>4}{}",
     ),
     "2": (
@@ -72,7 +73,7 @@ def _in_columns(line: str, where: str) -> str:
 def _element_set(name: str, first: str, second: str, where: str) -> ElementSet:
     if first[2:7] != second[2:7]:
         raise FoodsatError(
-            f"{where}: it is for satellite {second[2:7]}, but the line before is for {first[2:7]}. {COPY_AGAIN}"
+            f"{where}: it is for satellite {second[2:7]}, and the line before for {first[2:7]}. {COPY_AGAIN}"
         )
     if first[62] == "4":
         raise FoodsatError(f"{where}: these are SGP4-XP elements. Get the satellite's plain SGP4 elements.")

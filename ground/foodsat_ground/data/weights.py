@@ -1,0 +1,57 @@
+"""Rasters that change what a pass's cells are worth: counts of people, and forecasts of cloud."""
+
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foodsat_ground.data.grid import Grid
+from foodsat_ground.data.need_map import Layer, NeedMap, read_onto
+from foodsat_shared import FoodsatError
+
+
+def read_weight(path: Path, need_map: NeedMap) -> tuple[Layer, float]:
+    """Return the total in each cell, and the share of the map that lies beyond the raster.
+
+    Population rasters mark empty land as no data, so that counts as 0. Beyond the raster nothing is known,
+    so the mean stands in.
+    """
+    weight, mapped = read_onto(path, need_map.grid, total=True), ~np.isnan(need_map.need)
+    beyond = _beyond(path, need_map.grid, mapped & np.isnan(weight))
+    weight[np.isnan(weight)] = 0
+    counted = weight[mapped & ~beyond]
+    if (counted < 0).any() or np.isinf(counted).any():
+        raise FoodsatError(
+            f"{path}: it has negative or infinite weights. If they mean missing data, mark them as no data."
+        )
+    if not counted.any():
+        raise FoodsatError(f"{path}: it has no weight above 0 where the map has need. Give one of that area.")
+    weight[beyond] = counted.mean()
+    return weight, float(beyond.sum() / mapped.sum())
+
+
+def _beyond(path: Path, grid: Grid, cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Return which of `cells` lie outside the raster."""
+    beyond = np.zeros_like(cells)
+    if grid.crs and path.suffix.lower() != ".npy":
+        from foodsat_ground.data.raster import grid_of, open_raster
+
+        with open_raster(path) as dataset:
+            own = grid_of(dataset)
+        if own.crs:
+            rows, cols = own.locate(*grid.places(*np.nonzero(cells)))
+            beyond[cells] = ~((rows >= 0) & (rows < own.rows) & (cols >= 0) & (cols < own.cols))
+    return beyond
+
+
+def read_forecast(path: Path, grid: Grid) -> Layer:
+    cover = read_onto(path, grid)
+    low, high = np.fmin.reduce(cover, axis=None), np.fmax.reduce(cover, axis=None)
+    if np.isnan(low):
+        raise FoodsatError(f"{path}: it has no data over the need map. Give a forecast for that area.")
+    if low < 0 or high > 1:
+        raise FoodsatError(
+            f"{path}: its values run from {low:g} to {high:g}, but a forecast is the chance of cloud, from 0 "
+            "to 1. Divide percentages by 100."
+        )
+    return cover
