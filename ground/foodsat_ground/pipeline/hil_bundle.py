@@ -8,7 +8,6 @@ from foodsat_ground.data.bundle import verified_manifest
 from foodsat_ground.simulate.hil.upload import Cargo
 from foodsat_onboard import Model, Policy
 from foodsat_onboard.bundle import load_policies
-from foodsat_onboard.litert_engine import SCORE_TOLERANCE
 from foodsat_onboard.model_source import find_model
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.listing import Role
@@ -22,6 +21,7 @@ class OpenBundle:
     folder: Path
     cargo: Cargo
     model: Model | None  # on the engine that the simulation uses
+    tolerance: int  # how far the board's scores may lie from that model's
     policies: dict[str, Policy]
     plan_of: dict[str, str]  # by policy
     caveat: str
@@ -30,24 +30,24 @@ class OpenBundle:
     def on_litert(self) -> bool:
         return any(entry.role == Role.MODEL_TFLITE for entry in self.cargo.listing)
 
-    @property
-    def tolerance(self) -> int:
-        return SCORE_TOLERANCE if self.on_litert else 0
-
 
 def open_bundle(folder: Path, engine: str) -> OpenBundle:
     manifest = verified_manifest(folder)
     policies = load_policies(folder)
     if not policies:
         raise FoodsatError(f"{folder}: it has no policy. Add one with `foodsat plan`.")
-    files, model = [(Role.POLICY, policy.content) for policy in policies.values()], None
+    files = [(Role.POLICY, policy.content) for policy in policies.values()]
+    model, tolerance = None, 0
     if "model" in manifest:
         model, found = Model(folder), find_model(folder, engine)
         for policy in policies.values():
             policy.check_model(model)
         files.append((Role.MODEL_TFLITE if found.is_tflite else Role.MODEL_BIN, found.content))
         if found.description:
+            # This also vouches for the description's form.
+            Model(folder, "litert").selftest()
+            tolerance = int(found.description["selftest"]["tolerance"])
             description = {key: found.description.get(key) for key in DESCRIPTION_KEYS}
             files.append((Role.DESCRIPTION, json.dumps(description).encode()))
     plan_of = {name: entry["plan"] for name, entry in manifest["policies"].items()}
-    return OpenBundle(folder, Cargo(files), model, policies, plan_of, manifest.get("caveat", ""))
+    return OpenBundle(folder, Cargo(files), model, tolerance, policies, plan_of, manifest.get("caveat", ""))

@@ -118,7 +118,7 @@ def test_a_model_that_needs_litert_flies_on_it(bundle, tmp_path, url, no_report)
     for folder, engine in ((tmp_path / "bundle", "auto"), (bundle, "litert")):
         facts = run(folder, tmp_path, link=url, runs=1, engine=engine)
         assert facts["passed"] and "litert" in facts["board"]["kernel"].lower()
-        assert "LiteRT is allowed 2" in facts["checks"][1]["detail"]
+        assert "LiteRT is allowed" in facts["checks"][1]["detail"]
     with pytest.raises(FoodsatError, match="--link local"):
         run(tmp_path / "bundle", tmp_path, link="qemu")
 
