@@ -72,6 +72,9 @@ def over_medium(load: Load, medium: str, scratch: Path, full: bool) -> Iterator[
         )
         clean = load.fly(remote, passes, ["pass"])
         yield _differing(f"{name}, {passes} passes", clean)
+        done = upload(remote, Load(load.model_bin, seed=1, **DEMO_SIZES).cargo)
+        ratio, note = done.link_bytes / done.lacking_bytes, f"{done.lacking_bytes:,} bytes"
+        yield Figure(f"{name}: cost of new policies alone", ratio, "×", at_most=1.1, note=note)
 
     faults, runs = PacketFaults(drop=0.05, corrupt=0.01), passes // 5
     with board_process(medium, scratch / f"lossy-{medium}") as (url, _), desk(url, faults=faults) as remote:

@@ -40,7 +40,7 @@ class Load:
     """A model, with a route and a pass that were made for it."""
 
     def __init__(self, model_bin, seed=0, shape=(9, 8), look_ahead=2):
-        self.model = Model(model_bin)
+        self.model_bin, self.model = model_bin, Model(model_bin)
         self.policies = {
             mission: Policy(policy_file(mission, shape, look_ahead, seed, model_id=self.model.id))
             for mission in MISSIONS

@@ -146,7 +146,7 @@ def _conclude(outcome: Outcome, bundle: OpenBundle, trial: Trial, settings: HilS
     link = f"{QEMU}, as a {settings.cpu}" if settings.link == QEMU else settings.link or ""
     outcome.setup = {
         "Bundle": f"{bundle.folder.resolve().name} ({bundle.cargo.id:.12})",
-        "Its caveat": bundle.caveat,
+        "Caveat": bundle.caveat,
         "Link": link,
     } | outcome.setup
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foodsat_ground.data.bundle import verified_manifest
+from foodsat_ground.quiet import silenced
 from foodsat_ground.simulate.hil.upload import Cargo
 from foodsat_onboard import Model, Policy
 from foodsat_onboard.bundle import load_policies
@@ -39,13 +40,16 @@ def open_bundle(folder: Path, engine: str) -> OpenBundle:
     files = [(Role.POLICY, policy.content) for policy in policies.values()]
     model, tolerance = None, 0
     if "model" in manifest:
-        model, found = Model(folder), find_model(folder, engine)
+        # LiteRT announces its delegate on standard error.
+        with silenced():
+            model, found = Model(folder), find_model(folder, engine)
+            if found.is_tflite:
+                # This also vouches for the form of the description.
+                Model(folder, "litert").selftest()
         for policy in policies.values():
             policy.check_model(model)
         files.append((Role.MODEL_TFLITE if found.is_tflite else Role.MODEL_BIN, found.content))
         if found.description:
-            # This also vouches for the description's form.
-            Model(folder, "litert").selftest()
             tolerance = int(found.description["selftest"]["tolerance"])
             description = {key: found.description.get(key) for key in DESCRIPTION_KEYS}
             files.append((Role.DESCRIPTION, json.dumps(description).encode()))

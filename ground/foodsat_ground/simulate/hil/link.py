@@ -19,6 +19,7 @@ SERIAL_PIECE_BYTES = 2048
 # How long to wait before asking after a reply. On a line that has lost nothing, the board is just busy.
 LOSSY_WAIT_S, CLEAN_WAIT_S = 0.01, 1.0
 HELLO_WAIT_S, REOPEN_WAIT_S = 0.2, 0.05
+FORGETTING = 0.8
 
 
 class Broken(Exception):
@@ -44,26 +45,26 @@ class Link:
         self.is_serial = isinstance(address, SerialAddress)
         self.piece_bytes = piece_bytes or (SERIAL_PIECE_BYTES if self.is_serial else packets.MAX_PIECE_BYTES)
         self.is_open, self._is_lossy = False, faults.harms
+        self._slowest_lately_s = self.line.seconds_to_carry(self.piece_bytes)
 
     def open(self, patience_s: float) -> None:
         """Try until the board answers, since it may be starting."""
-        give_up_s, cause = time.monotonic() + patience_s, "no board answers"
+        give_up_s, error = time.monotonic() + patience_s, None
         while (left_s := give_up_s - time.monotonic()) > 0:
             try:
                 self.line.open(left_s)
-                cause = "no board answers"
-                self.is_open = self._shake_hands(give_up_s)
-            except OSError as error:
-                cause = describe_link_error(error)
+                self.is_open, error = self._shake_hands(give_up_s), None
+            except OSError as failure:
+                error = failure
                 time.sleep(REOPEN_WAIT_S)
             if self.is_open:
                 return
         self.close()
-        mend = f" Both ends need the same baud rate. {SERIAL_MEND}" if self.is_serial else ""
-        raise BoardFault(
-            f"{self.line.address}: {cause} after {patience_s:g} s. Check that `foodsat-onboard serve` runs "
-            f"there, on this link.{mend}"
-        )
+        cause = describe_link_error(error) if error else "no board answers"
+        setting = "baud rate" if self.is_serial else "address"
+        mend = f"Check that `foodsat-onboard serve` runs there, at this {setting}."
+        mend = SERIAL_MEND if error and self.is_serial else mend
+        raise BoardFault(f"{self.line.address}: {cause} (tried for {patience_s:g} s). {mend}")
 
     def close(self) -> None:
         self.is_open = False
@@ -131,21 +132,28 @@ class Link:
         packet = Packet(self._session, self._counter, code, body, flags)
         carry_s = self.line.seconds_to_carry(len(body) + self.piece_bytes)
         give_up_s = time.monotonic() + self.timeout_s + carry_s
+        # A USB port or a pseudo-terminal may be far faster than its baud rate.
+        carry_s = min(carry_s, 2 * self._slowest_lately_s)
         attempt = 0
         while True:
+            sent_s = time.monotonic()
             self.line.send(packet, self._key)
-            poll = Packet(self._session, self._counter, Control.POLL, attempt.to_bytes(4, "big"))
-            wait_s = LOSSY_WAIT_S if self._is_lossy else CLEAN_WAIT_S
-            while not (reply := self._await(poll.body, min(time.monotonic() + wait_s + carry_s, give_up_s))):
-                if time.monotonic() >= give_up_s:
-                    raise Broken(f"no reply came within {self.timeout_s:g} s")
-                self.line.send(poll, self._key)
-                wait_s = min(2 * wait_s, CLEAN_WAIT_S)
+            reply = self._poll_until_reply(attempt.to_bytes(4, "big"), carry_s, give_up_s)
             if reply.code != Reply.MISSED:
+                self._slowest_lately_s = max(time.monotonic() - sent_s, FORGETTING * self._slowest_lately_s)
                 return reply
             self._is_lossy = True
             self.line.traffic.sent_again += 1
             attempt += 1
+
+    def _poll_until_reply(self, attempt: bytes, carry_s: float, give_up_s: float) -> Packet:
+        wait_s = LOSSY_WAIT_S if self._is_lossy else CLEAN_WAIT_S
+        while not (reply := self._await(attempt, min(time.monotonic() + wait_s + carry_s, give_up_s))):
+            if time.monotonic() >= give_up_s:
+                raise Broken(f"no reply came within {self.timeout_s:g} s")
+            self.line.send(Packet(self._session, self._counter, Control.POLL, attempt), self._key)
+            wait_s = min(2 * wait_s, CLEAN_WAIT_S)
+        return reply
 
     def _await(self, attempt: bytes, until_s: float) -> Packet | None:
         while received := self.line.receive(until_s):
