@@ -11,9 +11,10 @@
  * table's average weather just outside would lure the flight to and fro along a wall of cloud. */
 enum { MARGIN = 4 };
 
-/* A way's cost, with its first move in the low bits. */
+/* A way's cost, above a flag and its first move. The flag makes a way that starts away from the goal
+ * lose a tie: a detour that costs no more later is put off, since the view may yet show a shorter one. */
 typedef uint64_t way;
-enum { MOVE_BITS = 2 };
+enum { STARTS_AWAY = FS_MOVES, MOVE_BITS = 3 };
 #define NO_WAY UINT64_MAX
 
 typedef struct {
@@ -171,8 +172,12 @@ uint32_t fs_route_search(const fs_route *route, const fs_flight *flight, uint32_
 
     uint32_t moves_left = route->horizon - flight->steps - 1;
     const uint16_t row = (uint16_t)(flight->row - s.square.row), col = (uint16_t)(flight->col - s.square.col);
-    for (uint32_t move = 0; move < FS_MOVES; move++)
-        if (!(barred >> move & 1)) extend(&s, (tip){move, row, col}, move, moves_left);
+    const uint32_t here = fs_route_moves(route, flight->row * route->cols + flight->col);
+    for (uint32_t move = 0; move < FS_MOVES; move++) {
+        const uint32_t there = fs_route_moves(route, fs_route_beside(route, flight->row, flight->col, move));
+        const way first = there > here ? STARTS_AWAY + move : move;
+        if (!(barred >> move & 1)) extend(&s, (tip){first, row, col}, move, moves_left);
+    }
     while (s.next_count && moves_left) extend_all(&s, --moves_left);
-    return s.best == NO_WAY ? FS_NO_MOVE : (uint32_t)(s.best & ((1 << MOVE_BITS) - 1));
+    return s.best == NO_WAY ? FS_NO_MOVE : (uint32_t)(s.best % FS_MOVES);
 }

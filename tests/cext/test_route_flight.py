@@ -97,7 +97,7 @@ def test_flight_in_line_with_the_goal_goes_round_a_small_cloud_if_it_has_the_sla
         fly(policy_for(route_mission(need, (5, 0), None, horizon), look_ahead, chain), cloudy)
         for horizon in (40, 20)
     )
-    assert not any(cloudy[cell] for cell in free) and len(free) - 1 <= 26
+    assert not any(cloudy[cell] for cell in free) and len(free) - 1 == 20 + 2 * (side + 1)
     assert {row for row, _ in tight} == {5}
 
 
