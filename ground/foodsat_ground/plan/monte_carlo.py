@@ -33,6 +33,8 @@ BATCH_CELLS = 2**17
 MAX_DRAWN_CELLS = 10**12
 # Each thread holds about 40 bytes a cell.
 MAX_CELLS_OVER_THREADS = 2**26
+# Dividing by less would overflow, and the search trusts its costs.
+LEAST_SPAN = 1e-290
 
 
 class _Problem(NamedTuple):
@@ -57,7 +59,7 @@ def _count_routes(noise: Floats, problem: _Problem, state: Ints, work: Workspace
             low = min(low, value)
             if value > high:
                 high, top = value, at if at < problem.candidates else top
-        price = problem.price / (high - low) if high > low else 0.0
+        price = problem.price / (high - low) if high - low > LEAST_SPAN else 0.0
         for at in range(places.size):
             state[places[at]] = np.int64((high - need[at]) * price) + (UNSEEN + UNIT)
         goal = places[top] if problem.goal == NO_TARGET else problem.goal
@@ -76,9 +78,10 @@ def batch_generator(seed: int, batch: int) -> np.random.Generator:
 
 
 def _checked_sigma(sigma: ArrayLike, need: Floats) -> Floats:
-    if np.shape(sigma) not in ((), need.shape):
-        raise FoodsatError(f"sigma has the shape {np.shape(sigma)}. Give one number, or a grid like the map.")
-    spread = np.broadcast_to(np.asarray(sigma, float), need.shape)
+    given = terrain.as_numbers(sigma, "sigma")
+    if given.shape not in ((), need.shape):
+        raise FoodsatError(f"sigma has the shape {given.shape}. Give one number, or a grid like the map.")
+    spread = np.broadcast_to(given, need.shape)
     if not (np.isnan(need) | ((spread >= 0) & (spread <= terrain.LARGEST))).all():
         raise FoodsatError("sigma is negative, huge or not a number where the map has data. Give 0 or more.")
     return spread
@@ -105,8 +108,10 @@ def route_odds(
     start = terrain.checked_cell(grid, start, "start")
     target = terrain.neediest(grid) if goal is None else terrain.checked_cell(grid, goal, "goal")
     spread = _checked_sigma(sigma, grid)
-    if not (isinstance(samples, Integral) and 1 <= samples <= MAX_SAMPLES and seed >= 0):
-        raise FoodsatError(f"samples is {samples} and seed {seed}. Give 1 to {MAX_SAMPLES:,}, and 0 or more.")
+    if not (isinstance(samples, Integral) and 1 <= samples <= MAX_SAMPLES):
+        raise FoodsatError(f"samples is {samples!r}. Give an integer from 1 to {MAX_SAMPLES:,}.")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise FoodsatError(f"the seed is {seed!r}. Give an integer, 0 or more.")
     if int(samples) * grid.size > MAX_DRAWN_CELLS:
         raise FoodsatError(
             f"{samples:,} draws of {grid.size:,} cells would take hours. "

@@ -17,17 +17,28 @@ MAX_CELLS = 4096 * 4096
 LARGEST = 1e30  # beyond this a value can only be a filler, such as the least float
 
 
+def as_numbers(values: ArrayLike, name: str) -> Floats:
+    """What is masked becomes NaN."""
+    try:
+        return np.ma.filled(np.asanyarray(values, np.float64), np.nan)
+    except (TypeError, ValueError):
+        raise FoodsatError(
+            f"{name} is not a grid of numbers. Give rows of numbers, all of one length."
+        ) from None
+
+
 def as_need(need: ArrayLike) -> Floats:
     """Return a checked grid with NaN wherever there is no data."""
-    if np.ndim(need) != 2:
-        raise FoodsatError(f"the need map has the shape {np.shape(need)}. Give one grid of rows and columns.")
-    if np.size(need) > MAX_CELLS:
+    given = as_numbers(need, "the need map")
+    if given.ndim != 2:
+        raise FoodsatError(f"the need map has the shape {given.shape}. Give one grid of rows and columns.")
+    if given.size > MAX_CELLS:
         raise FoodsatError(
-            f"the need map has {np.size(need):,} cells, and a route takes at most {MAX_CELLS:,}. "
+            f"the need map has {given.size:,} cells, and a route takes at most {MAX_CELLS:,}. "
             "Crop it, or map it with larger cells."
         )
-    grid = np.array(need, np.float64, order="C")
-    grid[(np.abs(grid) > LARGEST) | getattr(need, "mask", False)] = np.nan
+    grid = np.array(given, order="C")
+    grid[np.abs(grid) > LARGEST] = np.nan
     if np.isnan(grid).all():
         raise FoodsatError("the need map has no cell with data. Map an area that the imagery covers.")
     return grid

@@ -63,6 +63,8 @@ def test_constant_map_and_one_cell_need_no_spread():
         (-1, 5, "negative"),
         (np.nan, 5, "not a number"),
         (np.ones(3), 5, "shape"),
+        ("wide", 5, "sigma is not"),
+        (np.ma.masked_less(NEED, 0.5), 5, "not a number"),
         (1, 0, "samples"),
         (1, 10**9, "samples"),
         (1, 2.5, "samples"),
@@ -71,6 +73,16 @@ def test_constant_map_and_one_cell_need_no_spread():
 def test_bad_input_is_refused_with_its_cause(sigma, samples, cause):
     with pytest.raises(FoodsatError, match=cause):
         path_probability(NEED, (0, 0), sigma, samples)
+
+
+@pytest.mark.parametrize("seed", [-1, 1.5, None])
+def test_bad_seed_is_refused(seed):
+    with pytest.raises(FoodsatError, match="the seed is"):
+        path_probability(NEED, (0, 0), 0.1, 5, seed)
+
+
+def test_map_of_vanishing_differences_does_not_crash_the_search():
+    assert path_probability([[0, 1e-320, 2e-320]], (0, 0), 0, 5).tolist() == [[1, 1, 1]]
 
 
 def test_more_draws_than_could_finish_are_refused():

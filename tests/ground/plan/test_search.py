@@ -69,6 +69,13 @@ def test_masked_and_infinite_cells_are_no_go():
     assert find_route(need, (0, 0)).moves == 6
 
 
+def test_table_with_a_mask_method_is_a_plain_grid():
+    class Table(list):  # as a pandas DataFrame is
+        def mask(self): ...
+
+    assert find_route(Table([[0, 1]]), (0, 0)).moves == 1
+
+
 def test_diagonal_does_not_slip_between_two_holes():
     with pytest.raises(FoodsatError, match="unreachable"):
         find_route([[0, NAN], [NAN, 1]], (0, 0), neighbours=8)
@@ -78,6 +85,8 @@ def test_diagonal_does_not_slip_between_two_holes():
     ("arguments", "cause"),
     [
         (([1, 2], (0, 0)), "shape"),
+        (([[1, 2], [3]], (0, 0)), "not a grid of numbers"),
+        (([["high"]], (0, 0)), "not a grid of numbers"),
         (([[NAN]], (0, 0)), "no cell with data"),
         (([[1, 2]], (0, 2)), "off the map"),
         (([[1, 2]], (0, -1)), "off the map"),
