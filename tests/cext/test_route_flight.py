@@ -160,6 +160,16 @@ def test_short_horizon_is_refused_on_the_ground():
         route_mission([[0, np.nan, 1], [0, np.nan, 0], [0, 0, 0]], (0, 0), horizon=5)
 
 
+@pytest.mark.parametrize("side", [1, 2])
+def test_no_start_is_drawn_for_a_goal_that_is_cut_off_from_nearly_all(side):
+    need = np.zeros((20, 20))
+    need[: side + 1, : side + 1] = np.nan
+    need[:side, :side], need[9, 8] = 1, 0.5
+    with pytest.raises(FoodsatError, match=r"goal 0,0 is unreachable from 39\d of .* is 9,8"):
+        route_mission(need)
+    assert route_mission(need, (side - 1, 0)).distance == side - 1
+
+
 def test_33_by_33_policy_is_under_16_kib_at_any_horizon():
     need = np.random.default_rng(2).random((33, 33)) ** 8
     for horizon in (32, 64):

@@ -10,6 +10,8 @@ from foodsat_ground.plan.search import NO_WAY, moves_to, seeded_start
 from foodsat_ground.plan.terrain import Cell, Floats
 from foodsat_shared import FoodsatError
 
+SPECK_SHARE = 0.05
+
 
 @dataclass(frozen=True)
 class RouteMission:
@@ -24,6 +26,17 @@ class RouteMission:
         return int(self.moves[self.start])
 
 
+def _refuse_speck(need: Floats, moves: NDArray[np.int32], goal: Cell) -> None:
+    """A start drawn beside a goal that is cut off would make a mission that sees almost none of the map."""
+    joined, with_data = (moves != NO_WAY).sum(), np.isfinite(need).sum()
+    if joined < with_data and (joined == 1 or joined < SPECK_SHARE * with_data):
+        row, col = terrain.neediest(np.where(moves == NO_WAY, need, np.nan))
+        raise FoodsatError(
+            f"the goal {goal[0]},{goal[1]} is unreachable from {with_data - joined:,} of the {with_data:,} "
+            f"cells with data. Give a start near it, or another goal: the neediest of those is {row},{col}."
+        )
+
+
 def route_mission(
     need: ArrayLike,
     start: Cell | None = None,
@@ -35,7 +48,10 @@ def route_mission(
     grid = terrain.as_need(need)
     goal = terrain.neediest(grid) if goal is None else terrain.checked_cell(grid, goal, "goal")
     moves = moves_to(grid, goal)
-    start = seeded_start(moves, seed) if start is None else terrain.checked_cell(grid, start, "start")
+    if start is None:
+        _refuse_speck(grid, moves, goal)
+        start = seeded_start(moves, seed)
+    start = terrain.checked_cell(grid, start, "start")
     distance = int(moves[start])
     if distance == NO_WAY:
         raise terrain.unreachable(start, goal)
