@@ -11,10 +11,11 @@ from foodsat_ground.report.maps import draw_clouds, draw_map, draw_path, draw_pi
 from foodsat_ground.report.page import Page
 from foodsat_ground.report.route_study import DRAW_NAMES, draw_share, map_height_in
 from foodsat_ground.simulate.route_simulation import DISCOUNTED, PAPER, SEARCH, RouteSimulation
-from foodsat_ground.weather.opacity import is_cloudy
+from foodsat_ground.weather.opacity import CLOUDY_OPACITY, is_cloudy
 from foodsat_ground.weather.overlay import Pixels, lay_clouds
 
 MAX_PICTURE_SIDE_PX = 1200
+CLOUD_COLOUR = "white"
 COLOURS = {SEARCH: style.PURPLE, DISCOUNTED: style.INK, PAPER: style.VERMILION}
 
 
@@ -40,6 +41,7 @@ def _draw_key(axes: Axes, paths: dict[str, str]) -> None:
         *(Line2D([], [], color=colour, label=name) for name, colour in paths.items()),
         Line2D([], [], color=style.INK, marker="o", linestyle="", label="start"),
         Line2D([], [], color=style.INK, marker="*", markersize=11, linestyle="", label="goal"),
+        Patch(facecolor=CLOUD_COLOUR, edgecolor=style.MUTED, linewidth=0.7, label="cloud, reward 0"),
         Patch(color=style.NO_DATA, label="no data, no-go"),
     ]
     axes.legend(handles=handles, loc="center", frameon=False, fontsize=10.5, labelspacing=0.9)
@@ -54,8 +56,8 @@ def add_panel(page: Page, found: RouteSimulation) -> None:
     paths = {name: colour for name, colour in pilot_colours(found).items() if name in (*COLOURS, found.ours)}
     caption = (
         f"The paper's panel, for a typical cloud field: run {example.run}, which has the median saving "
-        "over the paper's policy. The reward is need scaled to 0–1, and 0 under cloud. "
-        f"Path probability is with {DRAW_NAMES[draws]}."
+        "over the paper's policy. The reward is need scaled to 0–1, and 0 under cloud, which is an opacity "
+        f"of {CLOUDY_OPACITY:g} or more. Path probability is with {DRAW_NAMES[draws]}."
     )
     if example.picture is None:
         caption += " No imagery was given, so the need map in grey stands in for the picture."
@@ -68,8 +70,10 @@ def add_panel(page: Page, found: RouteSimulation) -> None:
         draw_share(d, study, odds.path, "share of draws", "4  Path probability")
         draw_clouds(e, example.opacity, grid, title="5  Cloud field")
         draw_picture(f, clouded, grid.shape, grid, title=f"6  Clouded {subject.lower()}")
-        clear_reward = reward * ~is_cloudy(example.opacity)
-        draw_map(g, clear_reward, "reward, 0 under cloud", grid, title="7  The policy's path", limits=(0, 1))
+        # Cloud goes below the scale, so as not to look like low need.
+        veiled = reward - 2 * is_cloudy(example.opacity)
+        image = draw_map(g, veiled, "reward", grid, title="7  The policy's path", limits=(0, 1))
+        image.set_cmap(image.cmap.with_extremes(under=CLOUD_COLOUR))
         for name in list(paths)[1:]:
             draw_path(g, example.routes[name], colour=paths[name], ends=name == found.ours)
             if name != found.ours:
