@@ -24,7 +24,7 @@ from foodsat_ground.simulate import route_pilots as pilots
 from foodsat_ground.simulate.camera import Camera, Ground, ground_on_grid
 from foodsat_ground.simulate.intervals import mean_interval
 from foodsat_ground.simulate.route_simulation import DISCOUNTED, PAPER, SEARCH, Example, RouteSimulation
-from foodsat_ground.simulate.route_trials import GRADE_NAMES, run_trials
+from foodsat_ground.simulate.route_trials import GRADE, Trials, run_trials
 from foodsat_ground.weather.opacity import Opacity
 from foodsat_ground.weather.sources import open_sky
 from foodsat_onboard.frames import ppm_bytes
@@ -69,7 +69,7 @@ def simulate_route(opened: OpenPlan, out: Path, settings: SimulateOptions) -> Fa
     )
     with whole_folder(out, outdated=lambda name: name in OUTPUTS) as draft:
         simulation_page(found).save(draft)
-        _write_runs(draft / RUNS, found)
+        _write_runs(draft / RUNS, trials)
         _write_flight(draft, opened, fliers[ours], example)
     return {
         "start": mission.start,
@@ -150,21 +150,14 @@ def _pilots(
     return fliers, ours
 
 
-def _write_runs(path: Path, found: RouteSimulation) -> None:
-    trials = found.trials
-    columns = ("run", "policy", "cover", "bound", *GRADE_NAMES)
+def _write_runs(path: Path, trials: Trials) -> None:
+    columns = ("run", "policy", "cover", "bound", *GRADE)
     rows = (
-        dict(
-            zip(
-                columns,
-                (run, name, *np.round([trials.cover[run], trials.bound[run], *grade], 6).tolist()),
-                strict=True,
-            )
-        )
+        (run, name, *(round(number, 6) for number in (trials.cover[run], trials.bound[run], *grade)))
         for name, grades in trials.grades.items()
         for run, grade in enumerate(grades.tolist())
     )
-    write_csv(path, columns, rows)
+    write_csv(path, columns, (dict(zip(columns, row, strict=True)) for row in rows))
 
 
 def _write_flight(draft: Path, opened: OpenPlan, pilot: pilots.Pilot, example: Example) -> None:

@@ -14,8 +14,7 @@ from foodsat_ground.simulate.intervals import Interval, mean_interval, ratio_int
 from foodsat_ground.simulate.route_pilots import Cells, Pilot
 from foodsat_ground.weather.opacity import Opacity, is_cloudy
 
-GRADE_NAMES = ("cost", "moves", "cloudy_moves", "need_seen", "arrived")
-GRADE = np.dtype([(name, float) for name in GRADE_NAMES])
+GRADE = {"cost": float, "moves": int, "cloudy_moves": int, "need_seen": float, "arrived": int}
 
 
 @dataclass(frozen=True)
@@ -92,6 +91,6 @@ def run_trials(
     return Trials(
         np.array(cover),
         np.array(bound),
-        {name: np.array(rows, GRADE) for name, rows in grades.items()},
+        {name: np.array(rows, list(GRADE.items())) for name, rows in grades.items()},
         {name: counts / len(bound) for name, counts in visits.items()},
     )

@@ -39,9 +39,8 @@ def test_bundle_without_a_model_is_compared_with_the_bound(need, tmp_path):
     assert ours["arrived"] == papers["arrived"] == 1 > facts["policies"][DISCOUNTED]["arrived"]
     assert facts["bound"]["value"] < ours["cost"]["value"] and ours["excess_share"]["high"] < 0.5
     runs = list(csv.DictReader((tmp_path / "out/runs.csv").open()))
-    assert len(runs) == 160 and all(
-        float(run["cost"]) >= float(run["bound"]) for run in runs if run["arrived"] == "1.0"
-    )
+    above_bound = [float(run["cost"]) >= float(run["bound"]) for run in runs if run["arrived"] == "1"]
+    assert len(runs) == 160 and len(above_bound) >= 120 and all(above_bound)
     page = Path(facts["report"]).read_text()
     assert "graded on predicted need" in page and page.index("<img") < page.index("<table")
     assert (tmp_path / "out/panel.png").exists()
