@@ -1,12 +1,9 @@
 """Plans a route mission."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
 import numpy as np
 
 from foodsat_ground.pipeline import Facts
+from foodsat_ground.pipeline.naming import naming
 from foodsat_ground.pipeline.plan_parts import Plan, PlanInputs
 from foodsat_ground.plan.policy_file import PolicyHead, check_grid_fits, policy_bytes
 from foodsat_ground.plan.route_discounted import DiscountedPolicy
@@ -15,15 +12,6 @@ from foodsat_ground.plan.route_table import solve_route
 from foodsat_ground.plan.route_values import Chain
 from foodsat_ground.settings.plan_route import MAX_LOOK_AHEAD, RouteOptions
 from foodsat_shared import FoodsatError
-
-
-@contextmanager
-def naming(source: str | Path) -> Iterator[None]:
-    """Put the file's name before a fault that was found in its array."""
-    try:
-        yield
-    except FoodsatError as error:
-        raise FoodsatError(f"{source}: {error}") from None
 
 
 def plan_route(inputs: PlanInputs, settings: RouteOptions) -> Plan:

@@ -8,7 +8,7 @@ import numpy as np
 from foodsat_ground.data.folders import check_replaceable, whole_folder
 from foodsat_ground.data.need_map import read_need_map
 from foodsat_ground.pipeline import Facts
-from foodsat_ground.pipeline.plan_route import naming
+from foodsat_ground.pipeline.naming import naming
 from foodsat_ground.plan.route_errors import CORRELATED, map_errors
 from foodsat_ground.plan.route_study import RouteStudy, study_route
 from foodsat_ground.settings.route import RouteSettings

@@ -8,7 +8,7 @@ import numpy as np
 from foodsat_ground.data.folders import check_replaceable, whole_folder
 from foodsat_ground.data.truth import read_truth
 from foodsat_ground.pipeline import Facts
-from foodsat_ground.pipeline.plan_route import naming
+from foodsat_ground.pipeline.naming import naming
 from foodsat_ground.pipeline.simulate_parts import OpenPlan
 from foodsat_ground.plan.route_discounted import DiscountedPolicy
 from foodsat_ground.plan.route_errors import map_errors
