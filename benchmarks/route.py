@@ -1,6 +1,7 @@
 """Monte Carlo routes, value iteration and large plans, beside the usual solvers."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import dijkstra3d
 import numpy as np
@@ -34,7 +35,10 @@ def need_maps() -> Iterator[tuple[str, Floats]]:
 
 
 def peer_odds(need: Floats, start: Cell, samples: int) -> Floats:
-    """The same loop on dijkstra3d, with the same draws from numpy."""
+    """The same loop on dijkstra3d, with the same draws from numpy.
+
+    Its bidirectional search is about a quarter quicker, but often returns a dearer route.
+    """
     valid = ~np.isnan(need)
     cells = np.flatnonzero(valid)
     mean, batch_size = need[valid], batch_size_for(need.size)
@@ -75,20 +79,20 @@ def monte_carlo(name: str, need: Floats) -> Figure:
 def value_iteration(name: str, need: Floats, full: bool) -> Figure:
     scaled = route_mission(need).scaled_need
     problem = quantecon_problem(scaled, CHAIN, DISCOUNT)
-    # Its values are within epsilon / 2. Policy iteration, exact and far slower, waits for --full.
-    methods = ["modified_policy_iteration", "value_iteration", *["policy_iteration"] * full]
-    peers = [
-        lambda method=method: problem.solve(method, epsilon=2 * TOLERANCE, max_iter=10**4).v
-        for method in methods
-    ]
+    # Its default of 20 sweeps is not its fastest. The other methods, far slower, wait for --full.
+    methods = {f"modified policy iteration (k = {k})": {"method": "mpi", "k": k} for k in (5, 10, 20)}
+    if full:
+        methods |= {"value iteration": {"method": "vi"}, "policy iteration": {"method": "pi"}}
+    # Its values are within epsilon / 2.
+    peers = [partial(problem.solve, epsilon=2 * TOLERANCE, max_iter=10**4, **how) for how in methods.values()]
 
     def ours() -> Floats:
         return discounted_values(scaled, CHAIN, DISCOUNT, TOLERANCE)
 
     values = state_values(ours(), np.fmax)[np.isfinite(scaled)].ravel()
-    assert np.abs(values - peers[0]()).max() <= 2 * TOLERANCE
+    assert np.abs(values - peers[0]().v).max() <= 2 * TOLERANCE
     ours_s, *peers_s = best_seconds(ours, *peers, least_rounds=2)
-    fastest = methods[np.argmin(peers_s)].replace("_", " ")
+    fastest = list(methods)[np.argmin(peers_s)]
     return speedup(f"value iteration on {name}, against quantecon's {fastest}", ours_s, min(peers_s), 10)
 
 

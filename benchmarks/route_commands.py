@@ -48,6 +48,5 @@ def figures(full: bool) -> Iterator[Figure]:
         yield Figure(f"`foodsat route --samples 1000` on {name}", seconds, "s", at_most=2)
         seconds = seconds_and_megabytes("route", need, "--out", folder / "route")[0]
         yield Figure(f"`foodsat route --out`, with its report, on {name}", seconds, "s", at_most=2)
-        if full:
-            seconds = seconds_and_megabytes("route", need, "--samples", 1000, "--out", folder / "route")[0]
-            yield Figure(f"`foodsat route --samples 1000 --out` on {name}", seconds, "s")
+        seconds = seconds_and_megabytes("route", need, "--samples", 1000, "--out", folder / "route")[0]
+        yield Figure(f"`foodsat route --samples 1000 --out` on {name}", seconds, "s", at_most=2)
