@@ -24,6 +24,13 @@ class Features:
     shapes: NDArray[np.object_]  # valid, in longitude and latitude; None where a feature has none
 
 
+def _check_count(path: Path, count: int) -> None:
+    if count > MAX_FEATURES:
+        raise FoodsatError(
+            f"{path}: it has more than {MAX_FEATURES:,} features, the limit. Give a part of it."
+        )
+
+
 def _address(path: Path) -> str:
     if not path.is_file():
         raise FoodsatError(f"{path}: there is no such file. Check the path.")
@@ -31,6 +38,8 @@ def _address(path: Path) -> str:
         raise FoodsatError(
             f"{path}: it is over the limit of {MAX_FEATURE_BYTES:,} bytes. Simplify its shapes."
         )
+    if path.suffix.lower().endswith("json"):
+        _check_count(path, path.read_bytes().count(b'"Feature"'))  # GDAL would parse it all first
     if path.suffix.lower() != ".zip":
         return str(path.absolute())
     with open_zip(path, MAX_FEATURE_BYTES) as archive:
@@ -86,9 +95,6 @@ def read_features(path: Path) -> Features:
         ) from None
     if wkb is None or not len(wkb):
         raise FoodsatError(f"{path}: it holds no shapes. Give a file of points or polygons.")
-    if len(wkb) > MAX_FEATURES:
-        raise FoodsatError(
-            f"{path}: it has more than {MAX_FEATURES:,} features, the limit. Give a part of it."
-        )
+    _check_count(path, len(wkb))
     shapes = _in_degrees(path, shapely.from_wkb(wkb, on_invalid="fix"), meta["crs"])
     return Features(dict(zip(meta["fields"], values, strict=True)), shapes)

@@ -86,9 +86,9 @@ def test_a_stated_unit_settles_the_doubt(tmp_path):
 
 
 def test_rows_without_a_value_or_place_are_counted_and_never_zero(tmp_path):
-    sites = read(tmp_path, CLEAN + "A,B,6,7,NA\nC,B,6,8,\nD,B,0,0,0.2\nTotal,,,,0.3\n")
+    sites = read(tmp_path, CLEAN + "A,B,6,7,NA\nC,B,6,8,\nD,B,0,0,0.2\nTotal,,14,7,0.3\n")
     assert_clean(sites)
-    assert sites.left_out == {"no place": 2, "no value": 2}
+    assert sites.left_out == {"no place": 1, "no value": 2, "a total": 1}
 
 
 def test_a_region_has_one_spelling(tmp_path):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.dhs.recode_file import Recode, read_recode
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.survey.numbers import read_number
+from foodsat_ground.data.survey.numbers import read_number, ungrouped
 from foodsat_ground.data.survey.table import cell_text
 from foodsat_shared import FoodsatError
 
@@ -49,6 +49,10 @@ def _whole(text: str) -> float:
     if not (number := read_number(text)).is_integer() or abs(number) > 10**12:
         raise ValueError(text)
     return number
+
+
+def _count(text: str) -> float:
+    return _whole(ungrouped(text))
 
 
 def _z_hundredths(text: str) -> float:
@@ -116,8 +120,8 @@ def read_persons(path: Path, region_column: str | None) -> Persons:
         raise FoodsatError(f"{recode.source}: it has no column {region_column}. Correct --region.")
     region, residence = (region_column or f"{kind.prefix}024").lower(), f"{kind.prefix}025"
 
-    cluster = np.array(_decoded(recode, f"{kind.prefix}001", _whole, "a cluster's number"), float)
-    weight = np.array(_decoded(recode, f"{kind.prefix}005", _whole, "a weight in millionths"), float) / 1e6
+    cluster = np.array(_decoded(recode, f"{kind.prefix}001", _count, "a cluster's number"), float)
+    weight = np.array(_decoded(recode, f"{kind.prefix}005", _count, "a weight in millionths"), float) / 1e6
     z_hundredths = {
         indicator: np.array(_decoded(recode, name, _z_hundredths, "a z-score in whole hundredths"), float)
         for indicator, number in INDICATORS.items()

@@ -5,7 +5,7 @@ import shutil
 import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import accumulate, islice
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +52,15 @@ def _read_binary(path: Path, source: str, names: Collection[str]) -> Recode:
     return Recode(source, {name.lower(): list(values) for name, values in columns.items()}, labels)
 
 
+def _check_lines(path: Path, source: str) -> None:
+    """Counting line ends is a hundred times quicker than parsing up to the limit."""
+    with path.open("rb") as file:
+        for lines in accumulate(block.count(b"\n") for block in iter(lambda: file.read(2**22), b"")):
+            _check_count(source, lines - 1)
+
+
 def _read_csv(path: Path, source: str, names: Collection[str]) -> Recode:
+    _check_lines(path, source)
     with open_text(path) as file:
         delimiter, above = find_header(path, file.read(SNIFFED_LETTERS), [("hv001", "v001")])
         file.seek(0)
@@ -65,7 +73,7 @@ def _read_csv(path: Path, source: str, names: Collection[str]) -> Recode:
             columns: dict[str, list[Any]] = {name: [] for name in places}
             texts: dict[str, str] = {}  # one copy of each, or millions of rows would fill the memory
             for number, row in enumerate(rows if places else (), above + 2):
-                _check_count(source, number)
+                _check_count(source, number - 1)
                 if not "".join(row).strip() or row == header:
                     row = [""] * len(header)
                 if len(row) <= max(places.values()) or any(row[len(header) :]):

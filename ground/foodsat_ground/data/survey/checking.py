@@ -9,10 +9,11 @@ from foodsat_ground.data.grid import Floats, nearest_turn
 from foodsat_ground.data.survey.columns import NAMES, find_column, need_column, target_names
 from foodsat_ground.data.survey.numbers import Unit, read_amounts, read_degrees, read_shares, refuse_any
 from foodsat_ground.data.survey.sites import Sites, Texts
-from foodsat_ground.data.survey.table import Table
+from foodsat_ground.data.survey.table import Table, cell_text
 from foodsat_shared import FoodsatError
 
 LONGEST_TEXT = 200
+TOTAL_LABELS = {"total", "totals", "grand total", "subtotal", "average", "mean", "overall", "national"}
 
 
 def _places_of_shapes(table: Table, shapes: NDArray[np.object_]) -> tuple[Floats, Floats]:
@@ -94,7 +95,17 @@ def _repeats(table: Table, sites: Sites, named: bool, usable: NDArray[np.bool_])
     return repeats
 
 
-def sites_from(table: Table, target: str, unit: Unit | None) -> Sites:
+def _without_totals(table: Table) -> Table:
+    """A row that sums the others is no site, even where it has numbers for a place."""
+    if table.shapes is not None:
+        return table
+    labels = (next(filter(None, map(cell_text, row)), "").lower().rstrip(":") for row in table.rows)
+    kept = [index for index, label in enumerate(labels) if label not in TOTAL_LABELS]
+    return replace(table, rows=[table.rows[i] for i in kept], numbers=[table.numbers[i] for i in kept])
+
+
+def sites_from(whole: Table, target: str, unit: Unit | None) -> Sites:
+    table = _without_totals(whole)
     column = need_column(table.source, table.header, target_names(target), "Name the column with --target.")
     latitude, longitude = places_of(table)
     names, regions, pictures = _texts(table, "name"), _texts(table, "region"), _texts(table, "picture")
@@ -128,4 +139,5 @@ def sites_from(table: Table, target: str, unit: Unit | None) -> Sites:
         if (gap & kept).any():
             raise table.fault(int((gap & kept).argmax()), f"it has no {what}, though others do. Fill it in.")
     counts = {"no place": unplaced.sum(), "no value": empty.sum(), "repeated": repeats.sum()}
+    counts["a total"] = len(whole.rows) - len(table.rows)
     return replace(sites.take(kept), left_out={why: int(count) for why, count in counts.items() if count})

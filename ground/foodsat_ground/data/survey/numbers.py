@@ -60,13 +60,13 @@ def read_degrees(table: Table, column: int, compass: str) -> Floats:
     return _read(table, column, f"degrees {compass[0]} or {compass[1]}", lambda text: _degrees(text, compass))
 
 
-def read_amounts(table: Table, column: int) -> Floats:
-    # No count of children or of metres has three decimals, so 1,234 and 1.234 both group thousands.
-    def parse(text: str) -> float:
-        grouped = re.fullmatch(r"[1-9]\d{0,2}([,.' ]\d{3})+", text)
-        return read_number(re.sub(r"\D", "", text) if grouped else text)
+def ungrouped(text: str) -> str:
+    """No count has three decimals, so in one, 1,234 and 1.234 both group thousands."""
+    return re.sub(r"\D", "", text) if re.fullmatch(r"[1-9]\d{0,2}([,.' ]\d{3})+", text) else text
 
-    amounts = _read(table, column, "a number", parse)
+
+def read_amounts(table: Table, column: int) -> Floats:
+    amounts = _read(table, column, "a number", lambda text: read_number(ungrouped(text)))
     refuse_any(table, column, amounts < 0, "it cannot be negative. Correct or remove the row.")
     return amounts
 

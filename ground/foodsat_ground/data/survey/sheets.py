@@ -15,11 +15,11 @@ from foodsat_shared import FoodsatError
 from foodsat_shared.files import read_bytes
 
 Wanted = Sequence[Sequence[str]]  # for each column that marks the header, the names that it may have
-Rows = Sequence[Sequence[object]]
 
 MAX_TABLE_BYTES = 64 * 2**20
 MAX_UNPACKED_BYTES = 256 * 2**20
 MAX_SHEET_CELLS = 10_000_000
+MAX_LINES = 2**20  # a whole sheet of Excel, which may export its empty rows too
 HEADER_WITHIN_ROWS = 50
 SNIFFED_LETTERS = 2**16
 DELIMITERS = ",;\t|"
@@ -38,20 +38,20 @@ def _header_in(rows: Iterable[Sequence[object]], wanted: Wanted) -> tuple[tuple[
     return best
 
 
-def _table(source: str, rows: Rows, header_index: int) -> Table:
-    header = [cell_text(cell) for cell in rows[header_index]] if rows else []
-    if not any(header):
-        raise FoodsatError(f"{source}: it is empty. Give a table with a header.")
-    if len(header) > MAX_COLUMNS:
+def _table(source: str, rows: Iterable[Sequence[object]], header_index: int) -> Table:
+    numbered = islice(enumerate(rows, 1), header_index, None)
+    _, titles = next(numbered, (0, ()))
+    if len(titles) > MAX_COLUMNS:
         raise FoodsatError(
             f"{source}: it has more than {MAX_COLUMNS:,} columns, the limit. Remove unused ones."
         )
-    kept = [
-        index
-        for index in range(header_index + 1, len(rows))
-        if any(map(cell_text, rows[index])) and rows[index] != rows[header_index]
-    ]
-    return Table(source, header, [rows[index] for index in kept], [index + 1 for index in kept])
+    header = [cell_text(cell) for cell in titles]
+    if not any(header):
+        raise FoodsatError(f"{source}: it is empty. Give a table with a header.")
+    filled = ((number, row) for number, row in numbered if "".join(map(str, row)).strip() and row != titles)
+    kept = dict(islice(filled, MAX_SITES + 1))
+    check_row_count(source, len(kept))
+    return Table(source, header, list(kept.values()), list(kept))
 
 
 def _check_widths(table: Table) -> None:
@@ -93,16 +93,15 @@ def find_header(path: Path, text: str, wanted: Wanted) -> tuple[str, int]:
 def read_text_table(path: Path, wanted: Wanted) -> Table:
     text = read_text(path, MAX_TABLE_BYTES)
     # Past these counts, splitting the text would take more memory than any table within the limits.
-    check_row_count(path, max(text.count("\n"), text.count("\r")) // 4)
+    if max(text.count("\n"), text.count("\r")) > MAX_LINES:
+        check_row_count(path, MAX_LINES)
     if max(map(text.count, DELIMITERS)) > MAX_SHEET_CELLS:
         raise FoodsatError(
             f"{path}: it has more than {MAX_SHEET_CELLS:,} cells, the limit. Remove unused columns."
         )
 
     delimiter, header_index = find_header(path, text, wanted)
-    rows = list(_rows_of(path, text, delimiter))
-    check_row_count(path, sum(map(any, rows)) - header_index - 1)
-    table = _table(str(path), rows, header_index)
+    table = _table(str(path), _rows_of(path, text, delimiter), header_index)
     _check_widths(table)
     for index, row in enumerate(table.rows):
         if any("\n" in cell and cell.count(delimiter) >= len(table.header) - 1 for cell in map(str, row)):
@@ -116,7 +115,7 @@ def _check_extent(path: Path) -> None:
         for name in archive.namelist():
             if name.startswith("xl/worksheets/") and name.endswith(".xml"):
                 xml = archive.read(name)
-                check_row_count(path, xml.count(b"</row>") // 4)
+                check_row_count(path, xml.count(b"</c></row>") - HEADER_WITHIN_ROWS)
                 cells = re.findall(rb"""c [^>]*?r=["']([A-Z]{1,3})(\d{1,9})["'][^>]*(?<!/)>""", xml)
                 last = max((letters for letters, _ in cells), key=lambda text: (len(text), text), default=b"")
                 cols = sum((letter - ord("@")) * 26**power for power, letter in enumerate(reversed(last)))
@@ -138,7 +137,7 @@ def read_workbook(path: Path, wanted: Wanted) -> Table:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {
             name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
-                skip_empty_area=False, nrows=4 * MAX_SITES
+                skip_empty_area=False,
             )
             for name in book.sheet_names
         }
@@ -153,6 +152,4 @@ def read_workbook(path: Path, wanted: Wanted) -> Table:
             f"{path}: the sheets {' and '.join(complete)} each hold such a table. Keep one of them."
         )
     name = max(headers, key=lambda name: headers[name][0])
-    table = _table(f"{path}, sheet {name}", sheets[name], headers[name][1])
-    check_row_count(path, len(table.rows))
-    return table
+    return _table(f"{path}, sheet {name}", sheets[name], headers[name][1])

@@ -37,7 +37,7 @@ def cell_text(cell: object) -> str:
     return "" if cell is None else " ".join(str(cell).replace("\u200b", "").replace("\ufeff", "").split())
 
 
-def check_row_count(path: Path, count: int) -> None:
+def check_row_count(path: Path | str, count: int) -> None:
     if count > MAX_SITES:
         raise FoodsatError(
             f"{path}: it has more than {MAX_SITES:,} rows, the limit on sites. Give one row for each site; "
