@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.weather import latent
+from foodsat_ground.weather.drawing import draw_hidden
 from foodsat_ground.weather.model import Weather
 from foodsat_ground.weather.opacity import Opacity, graded, is_cloudy, solid
 from foodsat_shared import FoodsatError
@@ -100,11 +101,11 @@ class GeneratedSky(Sky):
         threshold = latent.threshold(cover)
         alternates = not weather.scales and weather.cloud_after_cloud < weather.cloud_after_clear
         sign = 1 - 2 * (np.indices(shape).sum(axis=0) % 2) if alternates else 1
-        hidden = latent.draw(bells, shape, rng)
+        hidden = draw_hidden(bells, shape, rng)
         while True:
             excess = sign * hidden - threshold
             yield graded(excess) if weather.scales else solid(excess > 0)
-            fresh = latent.draw(bells, shape, rng)
+            fresh = draw_hidden(bells, shape, rng)
             hidden = weather.persistence * hidden + (1 - weather.persistence**2) ** 0.5 * fresh
 
 

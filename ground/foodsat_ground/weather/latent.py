@@ -6,23 +6,14 @@ SciPy is imported late, because a plan with the chain alone needs none of it.
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from foodsat_ground.data.grid import Floats
 
 # (length in steps, share of the variance). What the shares leave of 1 is independent from cell to cell.
 Bells = Sequence[tuple[float, float]]
-Field = NDArray[np.float32]
-
-UNCORRELATED_BELOW_STEPS = 0.25
-FINE_LENGTH_STEPS = 1.0
-REACH_KNOTS = 3
-KNOT_SPACING_LENGTHS = 0.8
-DENSE_UP_TO_CELLS = 128  # below this, a sparse product costs more to call than to do
 
 
 def threshold(cover: ArrayLike) -> Floats:
@@ -65,36 +56,3 @@ def fit_bells(cover: float, distance_steps: Floats, of_bits: Floats) -> Bells:
     shares /= shares.sum()
     bells = [*zip(lengths, shares[:-2], strict=True), (8 * lengths[-1], shares[-1])]
     return [(float(length), float(share)) for length, share in bells if share > 1e-9]
-
-
-@lru_cache(maxsize=256)
-def _mixer(cells: int, length: float) -> Any:
-    """Return the matrix that turns independent knots into `cells` values correlated as a bell."""
-    from scipy.sparse import csr_array
-
-    if length < FINE_LENGTH_STEPS:
-        # A bell this narrow falls between knots, so take its root from its spectrum.
-        offsets = np.fft.fftfreq(16, 1 / 16)
-        root = np.fft.ifft(np.sqrt(np.fft.fft(np.exp(-0.5 * (offsets / length) ** 2)).real)).real
-        knots = np.arange(cells)[:, None] + np.arange(2 * REACH_KNOTS + 1)
-        weights = np.tile(root[np.arange(-REACH_KNOTS, REACH_KNOTS + 1)], (cells, 1))
-    else:
-        position = np.arange(cells)[:, None] / (KNOT_SPACING_LENGTHS * length)
-        knots = np.rint(position).astype(int) + np.arange(2 * REACH_KNOTS + 1)
-        weights = np.exp(-((KNOT_SPACING_LENGTHS * (knots - REACH_KNOTS - position)) ** 2))
-    weights = (weights / np.linalg.norm(weights, axis=1, keepdims=True)).astype(np.float32)
-    mixer = csr_array((weights.ravel(), knots.ravel(), np.arange(cells + 1) * knots.shape[1]))
-    return mixer.toarray() if cells <= DENSE_UP_TO_CELLS else mixer
-
-
-def draw(bells: Bells, shape: tuple[int, int], rng: np.random.Generator) -> Field:
-    """Return a field of standard normal values with the bells' correlation."""
-    smooth = [(length, share) for length, share in bells if length >= UNCORRELATED_BELOW_STEPS]
-    field = rng.standard_normal(shape, np.float32)
-    field *= max(1 - sum(share for _, share in smooth), 0) ** 0.5
-    for length, share in smooth:
-        down, across = _mixer(shape[0], length), _mixer(shape[1], length)
-        knots = rng.standard_normal((across.shape[1], down.shape[1]), np.float32)
-        knots *= share**0.5
-        field += down @ (across @ knots).T
-    return field

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from foodsat_ground.settings.sky import SkyOptions
-from foodsat_ground.weather import latent
 from foodsat_ground.weather.cover_map import CoverMap
+from foodsat_ground.weather.drawing import draw_hidden
 from foodsat_ground.weather.fields import GeneratedSky, RecordedSky
 from foodsat_ground.weather.model import PAPER_WEATHER, Scale, Weather
 from foodsat_ground.weather.opacity import is_cloudy
@@ -25,7 +25,7 @@ def masks(sky, count=200, **options):
 @pytest.mark.parametrize("length", [0.5, 0.9, 1, 3, 40])
 def test_the_hidden_field_has_its_bells_correlation_in_every_direction(length):
     rng = np.random.default_rng(0)
-    fields = np.array([latent.draw([(length, 0.9)], (12, 12), rng) for _ in range(3000)])
+    fields = np.array([draw_hidden([(length, 0.9)], (12, 12), rng) for _ in range(3000)])
     assert fields.var() == pytest.approx(1, abs=0.07)
     for down, across in (0, 1), (1, 0), (1, 1), (3, 4):
         apart = np.mean((fields[:, down:, across:] - fields[:, : 12 - down, : 12 - across]) ** 2) / 2
