@@ -1,11 +1,16 @@
 """The `foodsat` command, which a plain install also has, without the libraries behind it."""
 
+import atexit
+import gc
 from importlib.util import find_spec
 
 from foodsat_shared.errors import FoodsatError, exit_on_input_fault
 
 
 def main() -> None:
+    # The collector would walk the libraries' objects many times as they load, and again at exit.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     with exit_on_input_fault():
         if not all(find_spec(library) for library in ("click", "pydantic", "rasterio", "numba")):
             raise FoodsatError(

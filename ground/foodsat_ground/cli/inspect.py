@@ -135,6 +135,7 @@ DESCRIBERS: dict[str, Callable[[Facts], Iterable[str]]] = {
     "frame": lambda facts: [
         f"A frame of {_size(facts['shape'])} pixels, for `foodsat-onboard run` or foodsat-fly."
     ],
+    "recording": lambda facts: [f"A recording of {facts['flights']:,} flights, for `foodsat hil --replay`."],
     "table": lambda facts: [f"A table of {facts['rows']:,} rows: {', '.join(facts['columns'])}."],
     "features": lambda facts: [f"GeoJSON with {facts['features']:,} features, for a GIS."],
     "arrays": lambda facts: [

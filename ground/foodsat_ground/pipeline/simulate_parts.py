@@ -6,7 +6,7 @@ from typing import Any
 
 from foodsat_ground.data.bundle import verified_manifest
 from foodsat_ground.data.bundle_model import read_model
-from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.model_spec import ModelSpec, PixelSpec
 from foodsat_ground.data.need_map import NeedMap, read_need_map
 from foodsat_ground.pipeline.plan import weather_of
 from foodsat_ground.weather.model import Weather
@@ -43,5 +43,8 @@ def open_plan(bundle: Path, name: str | None) -> OpenPlan:
         for policy in policies.values():
             policy.check_model(model)
     need_map = read_need_map(bundle / NEED_MAP)
+    if model and spec and need_map.model_id == model.id and "pixels" in need_map.tags:
+        # The map may have been made from other bands, or with another stretch, than training's.
+        spec = spec.model_copy(update={"pixels": PixelSpec.model_validate_json(need_map.tags["pixels"])})
     caveat = manifest.get("caveat", "")
     return OpenPlan(bundle, name, plans[name], policies, need_map, weather_of(bundle), model, spec, caveat)

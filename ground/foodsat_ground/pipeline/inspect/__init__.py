@@ -11,7 +11,12 @@ from foodsat_shared.manifest import MANIFEST, read_json
 INDEXES = (MANIFEST, "run.json", "landcover.json", "study.json")
 KNOWN = "a bundle, a run, a comparison, or a model, policy, map, weather, mission or table file"
 
-BY_MAGIC = {b"FSMO": flight_files.model, b"FSPL": flight_files.policy, b"FSFL": flight_files.saved_flight}
+BY_MAGIC = {
+    b"FSMO": flight_files.model,
+    b"FSPL": flight_files.policy,
+    b"FSFL": flight_files.saved_flight,
+    b"FSRC": ground_files.recording,
+}
 BY_SUFFIX = {
     ".tflite": flight_files.tflite,
     ".ppm": flight_files.frame,

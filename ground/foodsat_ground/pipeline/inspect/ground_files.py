@@ -101,6 +101,13 @@ def mission(path: Path) -> Facts:
     }
 
 
+def recording(path: Path) -> Facts:
+    from foodsat_ground.simulate.hil.recording import RecordedFlight, Recording
+
+    with path.open("rb") as file:
+        return {"flights": sum(isinstance(entry, RecordedFlight) for entry in Recording(file, str(path)))}
+
+
 def table(path: Path) -> Facts:
     import pandas as pd
 
