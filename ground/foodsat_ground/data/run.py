@@ -54,13 +54,18 @@ def check_run_folder(folder: Path) -> None:
         )
 
 
+def _tensor_bytes(arrays: dict[str, NDArray[Any]]) -> bytes:
+    # safetensors copies raw memory, whatever an array's strides are.
+    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+
+
 def write_run(folder: Path, run: Run, held_out_rows: list[dict[str, Any]]) -> None:
     files = {
         NETWORK: run.tflite,
-        CHECK_TILES: safetensors.numpy.save({"tiles": run.check_tiles, "outputs": run.check_outputs}),
+        CHECK_TILES: _tensor_bytes({"tiles": run.check_tiles, "outputs": run.check_outputs}),
     }
     if run.ground_map:
-        files[GROUND_MAP] = safetensors.numpy.save(run.ground_map.tables())
+        files[GROUND_MAP] = _tensor_bytes(run.ground_map.tables())
     content = {
         "kind": "run",
         "format": RUN_FORMAT,

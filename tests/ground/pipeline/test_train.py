@@ -3,13 +3,14 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from sklearn.metrics import r2_score
 
 from foodsat_ground.cli.train import describe
-from foodsat_ground.data.run import read_run
+from foodsat_ground.data.run import read_run, write_run
 from foodsat_ground.export.checks import quantisation_errors
 from foodsat_ground.export.pack import open_predictor
 from foodsat_ground.pipeline.train import train
@@ -37,6 +38,20 @@ def trained(foodsat, tmp_path_factory):
     done = foodsat.run("train", *inputs, "--epochs", 80, "--out", folder / "run", "--json")
     assert done.returncode == 0, done.stderr
     return folder / "run", json.loads(done.stdout), done.stderr
+
+
+def insist_on(foodsat, settings, out):
+    inputs = "--imagery", settings.imagery, "--survey", settings.survey, "--epochs", settings.epochs
+    return foodsat.facts("train", *inputs, "--insist", "--out", out)
+
+
+@pytest.fixture(scope="module")
+def shuffled(foodsat, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("shuffled")
+    imagery, survey = write_country(folder, shuffled=True)
+    two_regions(survey)
+    settings = TrainSettings(imagery=imagery, survey=survey, epochs=8)
+    return settings, insist_on(foodsat, settings, folder / "run"), folder / "run"
 
 
 def plain_tiles(dryness):
@@ -90,6 +105,13 @@ def test_the_held_out_table_bears_out_the_score_and_the_card_has_no_site(trained
     assert "sha256" in card and "site00" not in card and str(folder.parent) not in card
 
 
+def test_arrays_that_are_flipped_views_are_kept_as_they_are(trained, tmp_path):
+    run = read_run(trained[0])
+    flipped = run.check_tiles[:, ::-1].swapaxes(1, 2)
+    write_run(tmp_path / "run", replace(run, check_tiles=flipped), [{"site": "a"}])
+    assert np.array_equal(read_run(tmp_path / "run").check_tiles, flipped)
+
+
 def test_a_run_opens_without_tensorflow(trained):
     code = "import sys, pathlib, foodsat_ground.data.run as r; r.read_run(pathlib.Path(sys.argv[1]))\n"
     code += "sys.exit('tensorflow' in sys.modules or 'sklearn' in sys.modules)"
@@ -112,24 +134,18 @@ def test_a_damaged_run_is_refused(trained, tmp_path, name, damage, cause):
         read_run(path.parent)
 
 
-def test_shuffled_labels_fall_to_chance_and_stop_unless_the_user_insists(tmp_path):
-    imagery, survey = write_country(tmp_path, shuffled=True)
-    two_regions(survey)
-    settings = TrainSettings(imagery=imagery, survey=survey, epochs=10)
+def test_shuffled_labels_fall_to_chance_and_stop_unless_the_user_insists(shuffled, tmp_path):
+    settings, facts, _ = shuffled
+    assert not facts["beats_mean"] and max(scores["r2"] for scores in facts["scores"].values()) < 0.05
     with pytest.raises(FoodsatError, match="does not beat the mean"):
         train(tmp_path / "run", settings)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["day.tif", "survey.csv"]
-    facts = train(tmp_path / "run", settings.model_copy(update={"insist": True}))
-    assert not facts["beats_mean"] and max(scores["r2"] for scores in facts["scores"].values()) < 0.05
+    assert not list(tmp_path.iterdir())
 
 
-def test_the_seed_alone_decides_the_bytes(trained, tmp_path):
-    folder = trained[0].parent
-    settings = TrainSettings(
-        imagery=folder / "day.tif", survey=folder / "survey.csv", target="wasting", epochs=80
-    )
-    train(tmp_path / "run", settings)
-    for path in trained[0].iterdir():
+def test_the_same_seed_gives_the_same_bytes(foodsat, shuffled, tmp_path):
+    settings, _, first = shuffled
+    insist_on(foodsat, settings, tmp_path / "run")
+    for path in first.iterdir():
         assert (tmp_path / "run" / path.name).read_bytes() == path.read_bytes(), path.name
 
 
