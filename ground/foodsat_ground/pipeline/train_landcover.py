@@ -1,6 +1,7 @@
 """`foodsat train --landcover`."""
 
 import shutil
+import zlib
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -66,7 +67,7 @@ def learn_landcover(data: Labelled, out: Path, options: LandcoverOptions) -> Fac
     settings = recorded({name: getattr(options, name) for name in LandcoverOptions.model_fields})
     settings |= asdict(classifier.recipe)
     # Other settings or pictures get another folder, so no checkpoint is misused or lost.
-    work = _work_root(out) / key_of(settings)
+    work = _work_root(out) / key_of([settings, zlib.crc32(data.labels.tobytes())])
     train, validation, test = (Subset(data, split[part]) for part in Part)
     course = Course(classifier, train, validation, work)
     lesson = course.run()
