@@ -5,10 +5,28 @@ from pathlib import Path
 
 from foodsat_ground.cli.command import command, out_option
 from foodsat_ground.pipeline import Facts
-from foodsat_ground.report.study_words import LEAKY_WARNING, cautions, score_text, size_text, summary
+from foodsat_ground.report.study_words import (
+    LEAKY_WARNING,
+    cautions,
+    interval_text,
+    score_text,
+    size_text,
+    summary,
+)
 from foodsat_ground.settings.compare import CompareSettings
 
-HEADER = ("method", "tile bin", "site bin", "secure", "R² (95%)", "within", "neediest", "size", "CPU s")
+HEADER = (
+    "method",
+    "tile bin",
+    "site bin",
+    "secure",
+    "R²",
+    "its 95% range",
+    "within",
+    "neediest",
+    "size",
+    "CPU s",
+)
 
 
 def _aligned(rows: list[list[str]]) -> Iterable[str]:
@@ -20,7 +38,8 @@ def _aligned(rows: list[list[str]]) -> Iterable[str]:
 
 def _cells(row: Facts) -> list[str]:
     scores = ("tile_bin", "site_bin", "secure", "r2", "within_regions", "neediest_fifth")
-    texts = [score_text(row[score], score, interval=score == "r2") for score in scores]
+    texts = [score_text(row[score], score) for score in scores]
+    texts.insert(scores.index("r2") + 1, interval_text(row["r2"], "r2"))
     return [row["method"], *texts, size_text(row["size_bytes"]), f"{row['cpu_s']:,.0f}"]
 
 

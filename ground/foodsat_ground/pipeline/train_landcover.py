@@ -63,12 +63,12 @@ def learn_landcover(data: Labelled, out: Path, options: LandcoverOptions) -> Fac
     from foodsat_ground.pipeline.landcover_course import Course
     from foodsat_ground.report.landcover import landcover_report
 
-    classifier = CLASSIFIERS[options.network](options, len(data.classes), imagenet)
+    train, validation, test = (Subset(data, split[part]) for part in Part)
+    classifier = CLASSIFIERS[options.network](options, len(data.classes), train.sample(), imagenet)
     settings = recorded({name: getattr(options, name) for name in LandcoverOptions.model_fields})
     settings |= asdict(classifier.recipe)
     # Other settings or pictures get another folder, so no checkpoint is misused or lost.
     work = _work_root(out) / key_of([settings, zlib.crc32(data.labels.tobytes())])
-    train, validation, test = (Subset(data, split[part]) for part in Part)
     course = Course(classifier, train, validation, work)
     lesson = course.run()
     exam = examine(classifier, lesson.network(), train, validation, test)

@@ -9,18 +9,45 @@ from foodsat_ground.learn.study.scoring import RESAMPLES, SCORE_NAMES
 from foodsat_ground.report.charts import draw_intervals
 from foodsat_ground.report.page import Page
 from foodsat_ground.report.study_figures import PANELS_A_ROW, draw_evidence, draw_predictions
-from foodsat_ground.report.study_words import LEAKY_WARNING, Facts, cautions, score_text, size_text, summary
+from foodsat_ground.report.study_words import (
+    LEAKY_WARNING,
+    Facts,
+    cautions,
+    interval_text,
+    score_text,
+    size_text,
+    summary,
+)
 from foodsat_ground.simulate.intervals import Interval
 
 OWN_PICTURES = re.compile(rf"(flattery|drivers-({'|'.join(METHODS)}))\.png")
 OURS = "flight"
 
+Cell = tuple[str, str]
+
+
+def _table(page: Page, header: list[str], rows: list[list[Cell]], caption: str) -> None:
+    page.include("study_table.html", header=header, rows=rows, caption=caption, ours=OURS)
+
+
+def _cell(score: Facts | None, name: str) -> Cell:
+    return (score_text(score, name), interval_text(score, name)) if score else ("–", "")
+
 
 def _score_table(page: Page, rows: list[Facts], caption: str) -> None:
-    cells = (
-        [row["method"], *(score_text(row[name], name, interval=True) for name in SCORE_NAMES)] for row in rows
-    )
-    page.table(["method", *SCORE_NAMES.values()], cells, caption, ours=OURS)
+    cells = [[(row["method"], ""), *(_cell(row[name], name) for name in SCORE_NAMES)] for row in rows]
+    _table(page, ["method", *SCORE_NAMES.values()], cells, caption)
+
+
+def _cost_cells(row: Facts) -> list[Cell]:
+    first, then, later = row["budget"].partition(", then ")
+    return [
+        (row["method"], row["title"]),
+        (first or "–", then.lstrip(", ") + later),
+        _cell(row.get("r2_above_location"), "r2"),
+        (size_text(row["size_bytes"]), ""),
+        (f"{row['cpu_s']:,.1f} s", f"{row['wall_s']:,.1f} s wall"),
+    ]
 
 
 def _bars(
@@ -45,26 +72,15 @@ def _scores(page: Page, facts: Facts, rows: list[Facts]) -> None:
     _score_table(
         page,
         rows,
-        f"In brackets: 95% intervals, from drawing whole {by} {RESAMPLES:,} times. A method that scores "
+        f"In small type: 95% intervals, from drawing whole {by} {RESAMPLES:,} times. A method that scores "
         "whole pictures gives every tile its site's bin. Chance finds 20% of the neediest fifth.",
     )
     page.heading("Methods and their cost")
-    page.table(
-        ["method", "what it is", "budget", "R² above location alone", "size", "CPU time", "wall time"],
-        (
-            [
-                row["method"],
-                row["title"],
-                row["budget"] or "–",
-                score_text(row["r2_above_location"], "r2", True) if "r2_above_location" in row else "–",
-                size_text(row["size_bytes"]),
-                f"{row['cpu_s']:,.1f} s",
-                f"{row['wall_s']:,.1f} s",
-            ]
-            for row in rows
-        ),
+    _table(
+        page,
+        ["method", "budget", "R² above location alone", "size", "CPU time"],
+        [_cost_cells(row) for row in rows],
         "A size is that of one fold's weights. A time covers all folds and any training beforehand.",
-        ours=OURS,
     )
 
 

@@ -16,14 +16,19 @@ LEAKY_WARNING = (
 )
 
 
-def score_text(score: Facts, name: str, interval: bool = False) -> str:
-    if score["value"] is None or math.isnan(score["value"]):
-        return "–"
-    spec, inner = (".2f", 1) if name in PLAIN_NUMBERS else (".0f", 100)
-    text = f"{score['value']:.2f}" if name in PLAIN_NUMBERS else f"{score['value']:.1%}"
-    if interval and score["low"] is not None:
-        text += f" ({inner * score['low']:{spec}} to {inner * score['high']:{spec}})"
-    return text
+def _known(value: float | None) -> bool:
+    return value is not None and not math.isnan(value)
+
+
+def score_text(score: Facts, name: str) -> str:
+    return (
+        format(score["value"], ".2f" if name in PLAIN_NUMBERS else ".1%") if _known(score["value"]) else "–"
+    )
+
+
+def interval_text(score: Facts, name: str) -> str:
+    spec = ".2f" if name in PLAIN_NUMBERS else ".0%"
+    return f"{score['low']:{spec}} to {score['high']:{spec}}" if _known(score["low"]) else ""
 
 
 def size_text(size_bytes: int) -> str:

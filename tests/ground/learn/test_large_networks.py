@@ -9,6 +9,7 @@ from foodsat_ground.learn.landcover.tile_voter import build_voter, tile_network,
 from foodsat_ground.learn.paper_network import ResponseNormalisation, build_paper_network
 from foodsat_ground.learn.resnet import build_resnet
 from foodsat_ground.learn.tensorflow_setup import keras, tf
+from foodsat_ground.learn.whitening import Whitening
 from foodsat_onboard.tiles import split_tiles
 from foodsat_shared import FoodsatError
 
@@ -51,14 +52,15 @@ def test_folder_without_resnet_weights_is_refused(tmp_path):
 
 
 def test_folded_tile_network_scores_as_the_voter_did():
-    rng, voter = np.random.default_rng(0), build_voter(5)
+    rng, voter = np.random.default_rng(0), build_voter(5, 0)
     for layer in voter.layers:
-        if isinstance(layer, keras.layers.BatchNormalization):
+        if isinstance(layer, keras.layers.BatchNormalization) or layer.name == "scores":
             layer.set_weights([rng.uniform(0.2, 2, each.shape) for each in layer.weights])
     pictures = rng.integers(256, size=(2, 26, 40, 3)).astype(np.float32)
-    folded = tile_network(voter)
+    whitening = Whitening.of(pictures * [1, 0.5, 0.2])
+    folded = tile_network(voter, whitening)
     by_tile = [np.mean(folded(split_tiles(picture, 12) - 128), axis=(0, 1, 2)) for picture in pictures]
-    assert np.allclose(voter(tiles_of(pictures)), by_tile, atol=1e-4)
+    assert np.allclose(voter(whitening(tiles_of(pictures))), by_tile, rtol=1e-4)
 
 
 def test_each_epoch_holds_every_example_once():

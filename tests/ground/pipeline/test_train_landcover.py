@@ -80,7 +80,7 @@ def test_papers_network_goes_on_after_a_stop_as_if_never_stopped(tmp_path, monke
 def test_coarsening_removes_fine_detail_and_keeps_coarse():
     rows = np.arange(28)[None, :, None, None] * np.ones((1, 1, 28, 4), int)
     fine, coarse = [(255 * (rows // width % 2)).astype(np.uint8) for width in (1, 14)]
-    prepare = Paper(LandcoverOptions(coarsen=2.4), 6).prepare
+    prepare = Paper(LandcoverOptions(coarsen=2.4), 6, PICTURES).prepare
     assert prepare(fine).shape == (1, 28, 28, 3)
     assert prepare(fine).std() < 0.15 * fine.std() and prepare(coarse).std() > 0.9 * coarse.std()
 

@@ -2,7 +2,8 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import ClassVar
+from functools import cached_property
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from foodsat_ground.learn.landcover import tile_voter
 from foodsat_ground.learn.resnet import build_resnet
 from foodsat_ground.learn.tensorflow_setup import keras, tf
 from foodsat_ground.learn.trainer import Floats, Predictor, fastest_precision, one_cycle
+from foodsat_ground.learn.whitening import Whitening
 from foodsat_ground.settings.landcover import LandcoverOptions, Network
 from foodsat_shared.grid import TILE_PX
 
@@ -26,10 +28,11 @@ class Recipe:
     l2: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Classifier(ABC):
     options: LandcoverOptions
     classes: int
+    sample: Pixels  # of the training pictures
     imagenet: Weights | None = None
 
     default: ClassVar[Recipe]
@@ -68,7 +71,7 @@ class Classifier(ABC):
     def optimizer(self, recipe: Recipe, steps: int) -> keras.Optimizer:
         return one_cycle(recipe.learning_rate, steps, recipe.l2)
 
-    def vary(self, pictures: Pixels, rng: np.random.Generator) -> Pixels:
+    def vary(self, pictures: Pixels, rng: np.random.Generator) -> NDArray[Any]:
         """Turn prepared pictures into a training batch."""
         return pictures
 
@@ -102,7 +105,7 @@ class Resnet(Classifier):
     def build(self, recipe: Recipe) -> keras.Model:
         return build_resnet(self.classes, self.imagenet)
 
-    def vary(self, pictures: Pixels, rng: np.random.Generator) -> Pixels:
+    def vary(self, pictures: Pixels, rng: np.random.Generator) -> NDArray[Any]:
         return batches.shifted_at_random(batches.turned_at_random(pictures, rng), rng)
 
     def scores(self, predict: Predictor, pictures: Pixels) -> Floats:
@@ -112,24 +115,29 @@ class Resnet(Classifier):
 
 
 class Flight(Classifier):
-    default = Recipe(30, 0.01, 0.02)
+    default = Recipe(50, 0.006, 0.05)
     batch_size = 64
-    most_training_tiles = 12
+    most_training_tiles = 16
+
+    @cached_property
+    def whitening(self) -> Whitening:
+        return Whitening.of(self.prepare(self.sample))
 
     def build(self, recipe: Recipe) -> keras.Model:
-        return tile_voter.build_voter(self.classes)
+        return tile_voter.build_voter(self.classes, self.options.seed)
 
     def build_to_train(self, recipe: Recipe) -> keras.Model:
         return self.build(recipe)
 
-    def vary(self, pictures: Pixels, rng: np.random.Generator) -> Pixels:
+    def vary(self, pictures: Pixels, rng: np.random.Generator) -> NDArray[Any]:
         count = min(self.most_training_tiles, (pictures.shape[1] // TILE_PX) * (pictures.shape[2] // TILE_PX))
-        return batches.crops_at_random(
+        tiles = batches.crops_at_random(
             batches.turned_at_random(pictures, rng), (TILE_PX, TILE_PX), count, rng
         )
+        return self.whitening(tiles)
 
     def quick_scores(self, predict: Predictor, pictures: Pixels) -> Floats:
-        return predict(tile_voter.tiles_of(pictures))
+        return predict(self.whitening(tile_voter.tiles_of(pictures)))
 
 
 CLASSIFIERS: dict[Network, type[Paper | Flight | Resnet]] = {

@@ -45,7 +45,7 @@ def examine(
 ) -> Exam:
     tflite = None
     if isinstance(classifier, Flight):
-        network = tile_network(network)
+        network = tile_network(network, classifier.whitening)
         tflite = to_int8(network, _calibration_tiles(classifier, train))
         int8 = open_predictor(tflite, ModelSpec())
 

@@ -36,6 +36,9 @@ class Subset:
         starts = range(0, len(self.chosen), size)
         return np.concatenate([function(self.data.pixels[self.chosen[at : at + size]]) for at in starts])
 
+    def sample(self) -> Pixels:
+        return self.at_most(max(1, BLOCK_PIXELS // self.data.pixels[0].size)).apply(np.asarray)
+
     def accuracy(self, scores: Floats) -> float:
         return float(np.mean(scores.argmax(axis=1) == self.labels))
 

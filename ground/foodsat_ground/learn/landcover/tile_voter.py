@@ -1,16 +1,17 @@
-"""A flight-size network that scores each 12×12 tile. A picture's class has the highest mean score."""
+"""The flight network as a classifier of tiles. A picture's class has the highest mean score."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from foodsat_ground.learn.flight_network import build_flight_network
 from foodsat_ground.learn.tensorflow_setup import keras
+from foodsat_ground.learn.whitening import Whitening
 from foodsat_shared.grid import TILE_PX
 
-# Width, kernel, padding, and whether a 2×2 pool follows.
-CONVOLUTIONS = ((16, 3, "same", True), (32, 3, "same", True), (32, 3, "same", False), (64, 3, "valid", False))
-INPUT_SCALE = 1 / 64
+# As wide as 64 KiB allows: ten classes take more than one need does.
+WIDTHS = (32, 48, 64, 48)
 
 
 def tiles_of(pictures: NDArray[Any]) -> NDArray[Any]:
@@ -24,20 +25,24 @@ def tiles_of(pictures: NDArray[Any]) -> NDArray[Any]:
     return grid.swapaxes(2, 3).reshape(count, rows * cols, TILE_PX, TILE_PX, *rest)
 
 
-def build_voter(classes: int) -> keras.Model:
-    """Take [picture, tile, 12, 12, 3]. The loss falls on the mean, since few tiles of a highway show road."""
-    layers = keras.layers
+def build_voter(classes: int, seed: int) -> keras.Model:
+    """Take whitened [picture, tile, 12, 12, 3] through the flight network, with batch normalisation added.
+
+    The loss falls on the mean of a picture's tiles, since few tiles of a highway show road.
+    """
+    *body, head = build_flight_network(classes, seed, WIDTHS).layers
     tiles = keras.Input((None, TILE_PX, TILE_PX, 3))
-    x = keras.ops.reshape(layers.Rescaling(INPUT_SCALE, -128 * INPUT_SCALE)(tiles), (-1, TILE_PX, TILE_PX, 3))
-    for number, (width, size, padding, pooled) in enumerate(CONVOLUTIONS):
-        x = layers.Conv2D(width, size, padding=padding, use_bias=False, name=f"conv{number}")(x)
+    x = keras.ops.reshape(tiles, (-1, TILE_PX, TILE_PX, 3))
+    for layer, following in zip(body, [*body[1:], head], strict=True):
+        if isinstance(layer, keras.layers.Conv2D):
+            name, changes = layer.name, {"activation": None, "use_bias": False}
+            layer = keras.layers.Conv2D.from_config(layer.get_config() | changes)
+        x = layer(x)
         # Pooling first leaves a quarter of the values to normalise.
-        x = layers.MaxPooling2D(2)(x) if pooled else x
-        x = layers.BatchNormalization(momentum=0.9, scale=False, name=f"batch{number}")(x)
-        x = layers.ReLU(name=f"relu{number}")(x)
-    return keras.Model(
-        tiles, _MeanOfTiles()([layers.Conv2D(classes, 1, name="scores")(x), tiles]), name="flight"
-    )
+        if isinstance(following, keras.layers.Conv2D):
+            x = keras.layers.BatchNormalization(momentum=0.9, scale=False)(x)
+            x = keras.layers.ReLU(name=f"{name}_relu")(x)
+    return keras.Model(tiles, _MeanOfTiles()([head(x), tiles]), name="voter")
 
 
 class _MeanOfTiles(keras.layers.Layer):
@@ -51,19 +56,19 @@ class _MeanOfTiles(keras.layers.Layer):
         return shapes[1][0], shapes[0][-1]
 
 
-def tile_network(voter: keras.Model) -> keras.Model:
-    """Return what flies: one tile in, as pixel − 128, with the normalisation folded into the convolutions.
+def tile_network(voter: keras.Model, whitening: Whitening) -> keras.Model:
+    """Return what flies: one tile in, as pixel − 128, with all normalising folded into the convolutions.
 
-    Its factors are positive, so they may cross the pooling.
+    Batch normalisation's factors are positive, so they may cross the pooling.
     """
-    stack, weights = [keras.Input((TILE_PX, TILE_PX, 3))], []
-    for number, (width, size, padding, pooled) in enumerate(CONVOLUTIONS):
-        (kernel,), norm = voter.get_layer(f"conv{number}").get_weights(), voter.get_layer(f"batch{number}")
+    *convolutions, head = (layer for layer in voter.layers if isinstance(layer, keras.layers.Conv2D))
+    norms = (layer for layer in voter.layers if isinstance(layer, keras.layers.BatchNormalization))
+    weights = []
+    for convolution, norm in zip(convolutions, norms, strict=True):
         shift, mean, variance = norm.get_weights()
         factor = 1 / np.sqrt(variance + norm.epsilon)
-        weights += [kernel * factor * (INPUT_SCALE if number == 0 else 1), shift - mean * factor]
-        stack.append(keras.layers.Conv2D(width, size, padding=padding, activation="relu"))
-        stack += [keras.layers.MaxPooling2D(2)] if pooled else []
-    network = keras.Sequential([*stack, keras.layers.Conv2D(voter.output_shape[-1], 1)])
-    network.set_weights([*weights, *voter.get_layer("scores").get_weights()])
+        weights += [convolution.get_weights()[0] * factor, shift - mean * factor]
+    network = build_flight_network(voter.output_shape[-1], 0, WIDTHS)
+    network.set_weights([*weights, *head.get_weights()])
+    whitening.fold_into(network)
     return network
