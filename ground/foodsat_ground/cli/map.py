@@ -15,6 +15,8 @@ def describe(facts: Facts) -> Iterator[str]:
         yield f"Resumed with {facts['resumed_windows']:,} of {facts['windows']:,} windows already done."
     if facts["resampled"]:
         yield "The imagery was resampled, to one grid with the model's pixels."
+    if facts["model_pixel_size_m"] is None:
+        yield "The model states no pixel size, so the imagery's could not be matched to it."
     if facts["stretch"]:
         yield "Its values {:g} to {:g} became 0 to 255.".format(*facts["stretch"])
     cells = f"{facts['rows']:,}×{facts['cols']:,} cells"

@@ -1,11 +1,8 @@
 """Kills, full disks and lost workers."""
 
-import json
 import resource
 import subprocess
 import sys
-import time
-from contextlib import ExitStack
 
 import numpy as np
 import pytest
@@ -18,6 +15,7 @@ from foodsat_ground.pipeline.map import map_need
 from foodsat_ground.settings.map import MapSettings
 from foodsat_shared import FoodsatError
 from foodsat_shared.files import draft_beside
+from tests.cluster import dask_cluster
 from tests.scenes import INLAND, write_bundle, write_scene
 
 KILLED_AT_THE_TENTH_WINDOW = """
@@ -112,38 +110,17 @@ def test_a_disk_that_fills_while_writing_leaves_the_old_map(tmp_path, levels):
     assert_old_or_whole(out, lambda: write_need_map(out, need_map), limits_bytes)
 
 
-def start_dask(stack, *words):
-    command = [sys.executable, "-m", "dask", *map(str, words), "--host", "127.0.0.1", "--no-dashboard"]
-    command += ["--dashboard-address", "127.0.0.1:0"]
-    process = stack.enter_context(
-        subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    )
-    stack.callback(process.kill)
-    return process
-
-
 def test_dask_gives_the_same_bytes_though_a_worker_is_killed(job, tmp_path, monkeypatch):
-    distributed = pytest.importorskip("distributed")
     bundle, scene, calm = job
-    monkeypatch.setenv("DASK_TEMPORARY_DIRECTORY", str(tmp_path))
-    contact, add = tmp_path / "scheduler.json", Journal.add
-    with ExitStack() as stack:
-        start_dask(stack, "scheduler", "--port", 0, "--scheduler-file", contact)
-        options = "--scheduler-file", contact, "--nthreads", 1, "--no-nanny"
-        workers = [start_dask(stack, "worker", *options, "--name", name) for name in ("doomed", "survivor")]
-        deadline = time.monotonic() + 120
-        while not (contact.exists() and contact.read_text().endswith("}")) and time.monotonic() < deadline:
-            time.sleep(0.1)
-        address = json.loads(contact.read_text())["address"]
-        client = stack.enter_context(distributed.Client(address, set_as_default=False))
-        client.wait_for_workers(2, timeout=120)
+    add = Journal.add
 
-        def add_and_kill(journal, number, piece):
-            add(journal, number, piece)
-            if number == 1:
-                workers[0].kill()
+    def add_and_kill(journal, number, piece):
+        add(journal, number, piece)
+        if number == 1:
+            workers[0].kill()
 
-        monkeypatch.setattr(Journal, "add", add_and_kill)
-        map_need(bundle, scene, tmp_path / "need.tif", MapSettings(scheduler=address))
+    monkeypatch.setattr(Journal, "add", add_and_kill)
+    with dask_cluster(tmp_path) as (client, workers):
+        map_need(bundle, scene, tmp_path / "need.tif", MapSettings(scheduler=client.scheduler.address))
         assert workers[0].wait() == -9 and len(client.nthreads()) == 1
     assert (tmp_path / "need.tif").read_bytes() == calm
