@@ -11,7 +11,6 @@ from foodsat_ground.data.model_spec import ModelSpec, OutputSpec
 from foodsat_ground.export.pack import pack
 
 TYPES = {"int8": schema.TensorType.INT8, "int32": schema.TensorType.INT32}
-FLIGHT_WIDTHS = (16, 32, 64, 32)
 FLIGHT_SPEC = ModelSpec(outputs=OutputSpec(need_index=0, cloud_index=7))
 BRIGHTNESS_SPEC = ModelSpec(
     outputs=OutputSpec(need_index=0, need_offset=0.5, cloud_index=1, cloud_gain=40, names=("need", "cloud"))
@@ -120,9 +119,9 @@ class Network:
 
 def flight_tflite(width=1, seed=0):
     """The flight network's shape at `width` times its channels, with random weights."""
-    first, second, third, dense = (int(channels * width) for channels in FLIGHT_WIDTHS)
+    first, second, whole, dense, narrow = (int(channels * width) for channels in (16, 32, 64, 64, 32))
     network = Network(zero=0, scale=1, seed=seed).conv(first, same=False).pool()
-    network.conv(second, same=False).conv(third, same=False).conv(dense, (1, 1))
+    network.conv(second, same=False).conv(whole, same=False).conv(dense, (1, 1)).conv(narrow, (1, 1))
     return network.conv(8, (1, 1), activation="NONE").tflite()
 
 

@@ -8,13 +8,13 @@ from foodsat_ground.export.convert import to_int8
 from foodsat_ground.export.graph import read_graph
 from foodsat_ground.export.micro import MICRO_OPERATORS
 from foodsat_ground.export.pack import pack
-from foodsat_ground.learn.flight_network import WIDTHS, build_flight_network
+from foodsat_ground.learn.flight_network import build_flight_network
 from foodsat_ground.learn.tensorflow_setup import keras, tf
 from foodsat_ground.quiet import silenced
 from foodsat_onboard import Model
 from foodsat_onboard.tiles import split_tiles
 from foodsat_shared import FoodsatError
-from tests.networks import FLIGHT_WIDTHS, flight_tflite, litert_scores, noise_frame
+from tests.networks import flight_tflite, litert_scores, noise_frame
 
 L = keras.layers
 FRAME = noise_frame(36, 72)
@@ -79,4 +79,4 @@ def test_the_flight_network_has_only_operators_of_tflite_micro_and_the_benchmark
     operators = read_graph(to_int8(network, split_tiles(FRAME, 12))).operators
     assert {operator.name for operator in operators} == {"CONV_2D", "MAX_POOL_2D"} <= MICRO_OPERATORS
     shapes = [operator.outputs[0].shape for operator in read_graph(flight_tflite()).operators]
-    assert [operator.outputs[0].shape for operator in operators] == shapes and WIDTHS == FLIGHT_WIDTHS
+    assert [operator.outputs[0].shape for operator in operators] == shapes
