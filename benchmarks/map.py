@@ -20,8 +20,10 @@ from foodsat_ground.data.survey import read_survey
 from tests.networks import flight_tflite
 from tests.scenes import ERRORS, write_bundle
 
-# Need is centred, since a map that is clipped flat would be unfairly quick to compress.
-SPEC = ModelSpec(outputs=OutputSpec(need_index=0, need_offset=0.5, cloud_index=7, cloud_gain=0.01))
+# Need is scaled into 0–1, since a map that is clipped flat would be unfairly quick to compress.
+SPEC = ModelSpec(
+    outputs=OutputSpec(need_index=6, need_gain=1 / 255, need_offset=0.5, cloud_index=7, cloud_gain=0.01)
+)
 FULL_SIDE_PX = 40_000
 QUICK_SIDE_PX = 12_649  # a tenth of the pixels
 

@@ -5,8 +5,10 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
-from typing import TypeVar
+from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from foodsat_shared import FoodsatError
 
@@ -15,6 +17,8 @@ Result = TypeVar("Result")
 
 CONNECT_TIMEOUT_S = 10
 WORKER_TIMEOUT_S = 60
+
+_dask_clients: WeakKeyDictionary[Executor, Any] = WeakKeyDictionary()
 
 
 def core_count() -> int:
@@ -43,7 +47,9 @@ def _dask_executor(scheduler: str) -> Iterator[Executor]:
             ) from None
         try:
             # Hashing each call's arguments, to spot repeats, would cost more than it saves.
-            yield client.get_executor(pure=False)
+            executor = client.get_executor(pure=False)
+            _dask_clients[executor] = client
+            yield executor
         except KilledWorker:
             raise FoodsatError(
                 f"{scheduler}: several workers died on one task. See their logs, and run the command again."
@@ -64,14 +70,25 @@ def open_executor(scheduler: str | None) -> Iterator[Executor]:
             threads.shutdown(cancel_futures=True)
 
 
+def _same(value: Item) -> Item:
+    return value
+
+
+def _call(function: Any, item: Any) -> Any:
+    return function(item)
+
+
 def in_order(
     executor: Executor, function: Callable[[Item], Result], items: Iterable[Item], ahead: int = 256
 ) -> Iterator[Result]:
     """Like `executor.map`, but with at most `ahead` results under way or waiting, whatever the job's size."""
     under_way: deque[Future[Result]] = deque()
+    # The function may carry megabytes of tables. As the result of a task, it goes to each worker once.
+    client = _dask_clients.get(executor)
+    held = client.submit(partial(_call, _same, function), pure=False) if client else function
     try:
         for item in items:
-            under_way.append(executor.submit(function, item))
+            under_way.append(executor.submit(_call, held, item))
             if len(under_way) >= ahead:
                 yield under_way.popleft().result()
         while under_way:
