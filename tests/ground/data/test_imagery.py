@@ -3,7 +3,9 @@ import pickle
 import numpy as np
 import pytest
 import rasterio
+import rasterio.features
 import rasterio.shutil
+import shapely.geometry
 from affine import Affine
 from hypothesis import given
 from hypothesis import strategies as st
@@ -13,6 +15,7 @@ from rasterio.warp import Resampling
 
 from foodsat_ground.data.grid import Grid
 from foodsat_ground.data.imagery import open_imagery
+from foodsat_ground.data.imagery.filler import mark_filler
 from foodsat_ground.data.model_spec import PixelSpec
 from foodsat_shared import FoodsatError
 from tests.scenes import INLAND, landscape, tile_means, write_scene
@@ -285,3 +288,19 @@ def test_real_scenes_are_read_as_gdal_masks_them(real_data, tmp_path):
         (tmp_path / name).symlink_to(real_data / "geotiffs" / name)
     # The files themselves differ in a few pixels.
     assert np.abs(whole(tmp_path)[0].astype(int) - whole(real_data / "geotiffs/rgb.tif")[0]).mean() < 0.1
+
+
+@given(st.integers(0, 2**31), st.floats(0, 0.5))
+def test_filler_is_the_large_black_patches_that_gdal_traces(seed, share):
+    rng = np.random.default_rng(seed)
+    black = (rng.random((40, 31)) < share) & (rng.random((40, 1)) < 0.8)
+    raw, valid = rng.integers(0, 2, (40, 31, 3), np.uint8) | np.uint8([0, 0, 1]), np.ones((40, 31), bool)
+    raw[black] = 0
+    mark_filler(raw, valid)
+    patches = [
+        outline for outline, _ in rasterio.features.shapes(black.view(np.uint8), black, connectivity=8)
+    ]
+    large = [patch for patch in patches if shapely.geometry.shape(patch).area >= 12]
+    assert np.array_equal(
+        valid, rasterio.features.geometry_mask(large, (40, 31), Affine.identity()) if large else black | True
+    )

@@ -6,6 +6,7 @@ from foodsat_ground.data.imagery.scene import Mask, Raw
 
 # A few black pixels are a shadow; a patch of them is filler.
 SMALLEST_FILLER_PX = 12
+CACHED_VALUES = 2**18
 HIGHEST_NEGATIVE_CODE = -999
 
 
@@ -21,16 +22,28 @@ def _zero_where_blank(raw: Raw) -> Raw:
     return measured
 
 
+def _has_three_zeros_running(values: Raw) -> bool:
+    """This is many times quicker than looking at each pixel's bands, and rules out nearly all rows."""
+    flat = values.reshape(-1)
+    # Two of any three form an aligned pair, and pairs are quicker still.
+    pairs = flat[: flat.size // 2 * 2].view(np.uint16)
+    return pairs.min() == 0 and not (flat[:-2] | flat[1:-1] | flat[2:]).view(np.uint8).min()
+
+
 def mark_filler(raw: Raw, valid: Mask) -> None:
-    values = _zero_where_blank(raw)
-    # Two of a blank pixel's three zeros form an aligned pair, and pairs are far quicker to search.
-    pairs = values.reshape(-1)[: values.size // 2 * 2].view(np.uint16)
-    if pairs.min() > 0:
-        return
-    blank = (values[..., 0] | values[..., 1] | values[..., 2]) == 0
-    if np.count_nonzero(blank) < SMALLEST_FILLER_PX or not (blank & valid).any():
+    blank = None
+    rows_at_once = max(1, CACHED_VALUES // raw[0].size)
+    for rows in (slice(top, top + rows_at_once) for top in range(0, len(raw), rows_at_once)):
+        values = _zero_where_blank(raw[rows])
+        if _has_three_zeros_running(values):
+            blank = np.zeros_like(valid) if blank is None else blank
+            blank[rows] = (values[..., 0] | values[..., 1] | values[..., 2]) == 0
+    if blank is None or np.count_nonzero(blank) < SMALLEST_FILLER_PX or not (blank & valid).any():
         return
     from scipy import ndimage
 
-    patches = ndimage.label(blank, np.ones((3, 3)))[0][blank]
+    # Whole rows without a blank pixel join nothing, so one of them can stand for many.
+    has_blank = blank.any(axis=1)
+    near = blank[has_blank | np.roll(has_blank, 1)]
+    patches = ndimage.label(near, np.ones((3, 3)))[0][near]
     valid[blank] &= np.bincount(patches)[patches] < SMALLEST_FILLER_PX
