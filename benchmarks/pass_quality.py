@@ -134,7 +134,7 @@ def on_flags(setup: SetUp, full: bool) -> Iterator[Figure]:
         )
     for rows in (0, 1, 2, 8) if full else ():
         yield _share(
-            f"{rows} rows in view, 50–80% cover", cloudy_band(setup.results(240, True, look_ahead=rows))
+            f"look-ahead {rows}, 50–80% cover", cloudy_band(setup.results(240, True, look_ahead=rows))
         )
     for lost in (0.2, 0.5, 1.0) if full else ():
         yield _share(

@@ -13,10 +13,12 @@ from scipy.ndimage import maximum_filter1d
 from benchmarks.measure import Figure, best_seconds, real_data, speedup
 from benchmarks.pass_quality import CLOUDY_BAND, RULES, SHAPE, SetUp, set_up
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.plan.pass_problem import captured_cells
 from foodsat_ground.plan.pass_values import summed_values
-from foodsat_ground.settings.campaign import CampaignOptions
-from foodsat_ground.simulate.campaign import fly_runs
+from foodsat_ground.simulate.campaign import RunSky, fly_runs
+from foodsat_ground.simulate.campaign_setup import Stage
 from foodsat_ground.simulate.pass_flight import cloud_levels, fly_pass
+from foodsat_ground.weather.opacity import is_cloudy
 from foodsat_onboard import Policy
 
 RUNS = 500
@@ -39,17 +41,26 @@ def one_pass(setup: SetUp) -> Iterator[Figure]:
     yield Figure("planning it, warm", planning_s * 1e3, "ms", at_most=50, note="with its 32 cloud fields")
 
     strips = [setup.sky.draw_within(CLOUDY_BAND, SHAPE, strip) for strip in range(50)]
-    levels, options = [cloud_levels(strip) for strip in strips], CampaignOptions()
+    levels = [cloud_levels(strip) for strip in strips]
     # After its last capture a flight has nothing to search, so those steps are not counted.
     searched = sum(int(np.flatnonzero(policy.fly(each).captures).max(initial=0)) + 1 for each in levels)
     (flying_s,) = best_seconds(lambda: [policy.fly(each) for each in levels])
     yield Figure("observing and deciding, in C", flying_s / searched * 1e6, "µs a step", at_most=2)
-    (flying_s,) = best_seconds(lambda: [fly_pass(policy, strip, None, options, 0) for strip in strips])
-    yield Figure("the simulator's flights, on cloud flags", len(strips) / flying_s, "passes/s", at_least=3000)
     campaign = setup.campaign(0)
-    (running_s,) = best_seconds(lambda: fly_runs(campaign, range(RUNS)))
-    note = "cutting the clouds, ours, 40 greedy flights, the bound and the scores; one thread"
-    yield Figure("whole runs of the simulator", RUNS / running_s, "runs/s", at_least=3000, note=note)
+    stage = Stage(campaign, 0)
+
+    def fly_ours(run: int) -> float:
+        opacity = RunSky(campaign, run).over(stage)
+        cells = captured_cells(fly_pass(policy, opacity, None, campaign.options, run)[0])
+        return float(stage.worth[cells] @ ~is_cloudy(opacity[cells]))
+
+    ours_s, all_s = best_seconds(
+        lambda: list(map(fly_ours, range(RUNS))), lambda: fly_runs(campaign, range(RUNS))
+    )
+    note = "cutting a strip of real clouds, flying and scoring; one thread"
+    yield Figure("simulated passes, on cloud flags", RUNS / ours_s, "passes/s", at_least=3000, note=note)
+    note = "each with 40 greedy flights, the two that see nothing, and the bound; one thread"
+    yield Figure("the same with all yardsticks", RUNS / all_s, "runs/s", note=note)
 
     gains = np.nan_to_num(setup.windows[0].need.astype(float)) * (levels[0] == 0)
     assert np.allclose(summed_values(gains[None], RULES)[0], numpy_values(gains))

@@ -16,8 +16,8 @@ from foodsat_ground.progress import track
 from foodsat_ground.report.campaign import campaign_page
 from foodsat_ground.report.page import REPORT
 from foodsat_ground.settings.campaign import CampaignOptions
-from foodsat_ground.simulate.campaign import Tallies, fly_runs, joined
-from foodsat_ground.simulate.campaign_ledger import NEED
+from foodsat_ground.simulate.campaign import BLIND, Tallies, fly_runs, joined
+from foodsat_ground.simulate.campaign_ledger import CAPTURES, LOST, NEED
 from foodsat_ground.simulate.campaign_replay import replay
 from foodsat_ground.simulate.campaign_results import Results, results_of
 from foodsat_ground.simulate.campaign_setup import Campaign
@@ -30,7 +30,6 @@ USUAL_FLIGHTS, USUAL_CELLS, FEWEST_USUAL_RUNS = 1000, 30_000_000, 5
 PIXELS_COST = 10
 MAX_FLIGHTS = 500_000
 BATCH_FLIGHTS, BATCH_PATCHES = 500, 3_000_000
-SHOWN_COVER = 0.5
 OCCASIONAL_FILES = {"frame.ppm", "decisions.geojson"}
 
 
@@ -46,8 +45,7 @@ def simulate_passes(opened: OpenPlan, out: Path, settings: CampaignOptions) -> F
     campaign = open_campaign(opened, settings)
     tallies = fly_campaign(campaign, runs, settings.scheduler)
     results = results_of(tallies, campaign.thresholds)
-    telling_run = int(np.abs(tallies.cover.mean(axis=1) - SHOWN_COVER).argmin()) if passes == 1 else 0
-    shown = replay(campaign, telling_run if settings.show_run is None else settings.show_run)
+    shown = replay(campaign, _telling_run(tallies) if settings.show_run is None else settings.show_run)
     page = campaign_page(campaign, tallies, results, shown, opened.caveat)
     with whole_folder(out, outdated=OCCASIONAL_FILES.__contains__) as draft:
         page.save(draft)
@@ -86,6 +84,12 @@ def fly_campaign(campaign: Campaign, runs: int, scheduler: str | None = None) ->
     with open_executor(scheduler) as executor:
         flown = in_order(executor, partial(fly_runs, campaign), batches)
         return joined(list(track(flown, "Flying passes", len(batches))))
+
+
+def _telling_run(tallies: Tallies) -> int:
+    """Return the run that is nearest to costing a plan that sees no clouds half of its captures."""
+    blind = tallies.scores[:, :, BLIND].sum(axis=1)
+    return int(np.abs(blind[:, LOST] - blind[:, CAPTURES] / 2).argmin())
 
 
 def _run_rows(tallies: Tallies, results: Results) -> Iterator[Row]:

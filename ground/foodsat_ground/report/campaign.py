@@ -1,7 +1,7 @@
 """The report on a pass or a campaign of them."""
 
 from foodsat_ground.report import campaign_charts as charts
-from foodsat_ground.report.campaign_names import BOUND, OURS, cover_text, titles_of
+from foodsat_ground.report.campaign_names import BOUND, OURS, cover_text, three_digits, titles_of
 from foodsat_ground.report.page import Page
 from foodsat_ground.report.pass_player import add_player
 from foodsat_ground.simulate.campaign import Tallies
@@ -102,7 +102,7 @@ def _add_bands(page: Page, results: Results, passes: int) -> None:
             format(band.policies["ours"].share_of_bound, ".1%"),
             format(band.ours_over_blind, ".2f"),
             format(band.ours_over_greedy, ".2f"),
-            f"{band.greedy_threshold:,.3g}",
+            three_digits(band.greedy_threshold),
         ]
         for band in [*results.bands, results.overall]
     ]

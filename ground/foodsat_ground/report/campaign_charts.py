@@ -10,7 +10,7 @@ from matplotlib.ticker import PercentFormatter
 
 from foodsat_ground.data.grid import Floats, Grid
 from foodsat_ground.report import style
-from foodsat_ground.report.campaign_names import COLOURS, OURS, cover_text, titles_of
+from foodsat_ground.report.campaign_names import COLOURS, OURS, cover_text, titles_of, top_of_scale
 from foodsat_ground.report.charts import draw_intervals
 from foodsat_ground.report.maps import draw_clouds, draw_map
 from foodsat_ground.report.page import Page
@@ -19,8 +19,12 @@ from foodsat_ground.simulate.campaign_ledger import NEED
 from foodsat_ground.simulate.campaign_replay import Replay, ReplayedPass
 from foodsat_ground.simulate.campaign_results import Results
 from foodsat_ground.simulate.campaign_setup import Campaign
-from foodsat_ground.simulate.intervals import mean_interval
+from foodsat_ground.simulate.intervals import Interval, mean_interval
 from foodsat_ground.weather.opacity import is_cloudy
+
+
+def _within_one(share: Interval) -> Interval:
+    return Interval(*np.clip([share.value, share.low, share.high], 0, 1))
 
 
 def add_bands(page: Page, results: Results, passes: int) -> None:
@@ -28,7 +32,10 @@ def add_bands(page: Page, results: Results, passes: int) -> None:
     with page.figure("cover", caption, 2.7) as figure:
         panels = figure.subplots(1, len(results.bands), sharey=True, squeeze=False)[0]
         for axes, band in zip(panels, results.bands, strict=True):
-            shares = {title: band.policies[name].share_of_bound for name, title in titles_of(passes).items()}
+            shares = {
+                title: _within_one(band.policies[name].share_of_bound)
+                for name, title in titles_of(passes).items()
+            }
             draw_intervals(axes, shares, "share of the bound", ours=OURS, spec=".0%")
             axes.set(title=f"{cover_text(band)} cover", xlim=(0, 1.25), xticks=[0, 0.5, 1])
             axes.xaxis.set_major_formatter(PercentFormatter(1))
@@ -101,6 +108,7 @@ def add_capture_maps(page: Page, campaign: Campaign, results: Results, shown: Re
     terrain, first = campaign.tasking.terrain, shown.passes[0]
     grid, aspect = terrain.area.pooled_grid, terrain.need.shape[0] / terrain.need.shape[1]
     values = terrain.need * terrain.weight if terrain.weighted else terrain.need
+    limits = (0, top_of_scale(values)) if terrain.weighted else None
     panel_rows, panel_cols = (1, 6) if aspect > 2 else (2, 3)
     height_in = panel_rows * float(np.clip(aspect * 9 / panel_cols, 1.2, 6)) + 1.1
     caption = f"Run {shown.run}: each policy's captures, over the map that was planned on."
@@ -109,13 +117,15 @@ def add_capture_maps(page: Page, campaign: Campaign, results: Results, shown: Re
         if first.layout.swath is None:
             draw_clouds(panels[0], first.flown.opacity, grid, title=f"clouds: {first.cover:.0%}")
         else:
-            draw_map(panels[0], values, "", grid, title="ground tracks").colorbar.remove()  # type: ignore[union-attr]
+            draw_map(panels[0], values, "", grid, title="ground tracks", limits=limits).colorbar.remove()  # type: ignore[union-attr]
             for each in shown.passes:
                 nadir = np.full(len(each.has_data), each.layout.rules.start_col)
                 panels[0].plot(*_on_map(each, nadir, grid), color=style.INK, linewidth=0.5)
         for axes, (name, title) in zip(panels[1:], titles_of(len(shown.passes)).items(), strict=True):
             label = "need × weight" if terrain.weighted else "predicted need"
-            image = draw_map(axes, values, label, grid, title=title, percent=not terrain.weighted)
+            image = draw_map(
+                axes, values, label, grid, title=title, limits=limits, percent=not terrain.weighted
+            )
             if axes is not panels[-1] and image.colorbar:
                 image.colorbar.remove()
             _draw_captures(axes, shown, results.places[name], grid)

@@ -9,7 +9,7 @@ from matplotlib.image import imsave
 from numpy.typing import NDArray
 
 from foodsat_ground.report import style
-from foodsat_ground.report.campaign_names import titles_of
+from foodsat_ground.report.campaign_names import three_digits, titles_of, top_of_scale
 from foodsat_ground.report.page import Page
 from foodsat_ground.simulate.campaign_replay import Replay, ReplayedPass
 from foodsat_ground.simulate.campaign_results import Results
@@ -54,7 +54,7 @@ def add_player(page: Page, campaign: Campaign, results: Results, shown: Replay) 
         for place in [results.places[name]]
     ]
     which = f"{swath.satellite} at {played.log[0]['time_utc'][:19]}Z, in run" if swath else "Run"
-    top = np.nanmax(worth)
+    top = top_of_scale(worth)
     player = {
         "rows": rows,
         "cols": cloudy.shape[1],
@@ -65,13 +65,14 @@ def add_player(page: Page, campaign: Campaign, results: Results, shown: Replay) 
             np.median(np.append(np.flatnonzero(flown.captures[results.places["ours"]]), rows // 2))
         ),
         "stepS": swath.clock.step_us / 1e6 if swath else 0,
-        "worth": _png(palette(worth / (top or 1), bytes=True)),
+        "worth": _png(palette(worth / top, bytes=True)),
         "clouds": _png(np.where(cloudy[..., None], CLOUD_RGBA, 0).astype(np.uint8)),
         "flights": flights,
     }
     caption = (
         f"{which} {shown.run}, under {played.cover:.0%} cover. Ground runs from purple (worth nothing) "
-        f"to yellow ({top:,.3g}); grey has no data. Clouds appear in white as the policy sees them. The blue "
-        "frame is its view, and the bar its reach. Dots are clear captures, and crosses are lost ones."
+        f"to yellow ({three_digits(top)} and up); grey has no data. Clouds appear in white as the policy "
+        "sees them. The blue frame is its view, and the bar its reach. Dots are clear captures, and crosses "
+        "are lost ones."
     )
     page.include("pass_player.html", player=player, caption=caption)
