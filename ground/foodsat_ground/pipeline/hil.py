@@ -1,6 +1,5 @@
 """Flies a bundle on a board, compares it with the desk, and writes the verdict."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import asdict
 from itertools import chain, islice
@@ -9,31 +8,19 @@ from pathlib import Path
 from foodsat_ground.data.folders import check_replaceable, whole_folder
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.hil_bench import sit
-from foodsat_ground.pipeline.hil_boards import LOCAL, QEMU, address_of, open_board
+from foodsat_ground.pipeline.hil_boards import address_of, open_board
 from foodsat_ground.pipeline.hil_bundle import OpenBundle, open_bundle
-from foodsat_ground.settings.hil import HilSettings
+from foodsat_ground.settings.hil import LOCAL, QEMU, HilSettings
 from foodsat_ground.simulate.hil import verdict
 from foodsat_ground.simulate.hil.outcome import Outcome
 from foodsat_ground.simulate.hil.recording import Recorder, Recording
 from foodsat_ground.simulate.hil.trial import Trial, recorded_sorties
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.address import EXAMPLES, SerialAddress
-from foodsat_shared.tables import Row, write_csv
 
-JUNIT, STEPS, RECORDING = "junit.xml", "steps.csv", "recording.bin"
+RECORDING = "recording.bin"
 # An earlier trial's pictures would contradict this one. Its recording may be what is being replayed.
 PICTURES = ("times.png", "flights.png", "difference.png", "health.png")
-FRAME_SETTINGS = ("imagery", "clouds", "gain", "noise_levels", "pointing_error_px")
-BOARD_SETTINGS = (
-    "drop",
-    "corrupt",
-    "repeat",
-    "delay",
-    "flip_bit",
-    "restart_in_upload",
-    "restart_in_pass",
-    "roll_back",
-)
 
 
 def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
@@ -59,9 +46,12 @@ def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
             else:
                 outcome = _fly(bundle, trial, settings)
         _conclude(outcome, bundle, trial, settings)
-        report = _write(draft, outcome)
+        # Imported late: a refusal should not wait for the drawing library.
+        from foodsat_ground.report.hil_files import JUNIT, REPORT, write_reports
+
+        write_reports(draft, outcome)
     written = {
-        "report": out / report,
+        "report": out / REPORT,
         "junit": out / JUNIT,
         "recording": out / RECORDING if settings.record else None,
     }
@@ -75,20 +65,7 @@ def _check(folder: Path | None, settings: HilSettings) -> None:
         )
     if folder is None and not settings.roll_back:
         raise FoodsatError("BUNDLE: it is missing. Name the bundle to fly, or give --roll-back.")
-    given = settings.model_fields_set
-    clashes = {
-        "--replay": (settings.replay, (*FRAME_SETTINGS, "board_frames", "runs", "name")),
-        "no --link": (not settings.link, BOARD_SETTINGS),
-        "--board-frames": (settings.board_frames, FRAME_SETTINGS),
-        f"--link {settings.link}": (
-            settings.link in (LOCAL, QEMU),
-            ("key_file", "board_frames", "roll_back"),
-        ),
-        f"any link but {QEMU}": (settings.link != QEMU, ("cpu", "fly")),
-    }
-    for cause, (holds, names) in clashes.items():
-        for name in given.intersection(names) if holds else ():
-            raise FoodsatError(f"--{name.replace('_', '-')}: it has no meaning with {cause}. Leave it out.")
+    settings.refuse_idle_flags()
 
 
 def _fly(bundle: OpenBundle, trial: Trial, settings: HilSettings) -> Outcome:
@@ -149,29 +126,6 @@ def _conclude(outcome: Outcome, bundle: OpenBundle, trial: Trial, settings: HilS
         "Caveat": bundle.caveat,
         "Link": link,
     } | outcome.setup
-
-
-def _write(draft: Path, outcome: Outcome) -> str:
-    from foodsat_ground.report.hil import hil_page
-    from foodsat_ground.report.hil_junit import junit_xml
-    from foodsat_ground.report.page import REPORT
-
-    hil_page(outcome).save(draft)
-    (draft / JUNIT).write_bytes(junit_xml(outcome))
-    times = [f"{name}_ms" for name in outcome.book.times_ms()]
-    write_csv(draft / STEPS, ("policy", "run", "step", "row", "col", "capture", *times), _step_rows(outcome))
-    return REPORT
-
-
-def _step_rows(outcome: Outcome) -> Iterator[Row]:
-    book, times = outcome.book, outcome.book.times_ms()
-    for flown in book.flights:
-        for number, (row, col, capture, *_) in enumerate(book.steps_of(flown).tolist()):
-            decision = {"step": number + 1, "row": int(row), "col": int(col), "capture": int(capture)}
-            taken = {
-                f"{name}_ms": round(float(ms[flown.first_step + number]), 4) for name, ms in times.items()
-            }
-            yield {"policy": flown.name, "run": flown.run} | decision | taken
 
 
 def _facts(outcome: Outcome) -> Facts:

@@ -18,7 +18,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from foodsat_ground.data.arm_builds import ARM_CPUS, COMPILERS, emulated_fly
-from foodsat_ground.settings.hil import HilSettings
+from foodsat_ground.settings.hil import LOCAL, QEMU, HilSettings
 from foodsat_ground.simulate.hil.link import Link
 from foodsat_ground.simulate.hil.packet_faults import PacketFaults
 from foodsat_ground.simulate.hil.remote import Remote
@@ -27,7 +27,6 @@ from foodsat_shared import FoodsatError
 from foodsat_shared.link.address import Address, parse_address
 from foodsat_shared.link.keys import read_key
 
-LOCAL, QEMU = "local", "qemu"
 STOP_WAIT_S = 5
 # A wrong address should not cost the whole of the usual timeout.
 FIRST_PATIENCE_S = 5.0

@@ -6,8 +6,12 @@ from pydantic import Field
 
 from foodsat_ground.settings.base import InputPath, Seed
 from foodsat_ground.settings.camera import CameraOptions
+from foodsat_shared import FoodsatError
 
+LOCAL, QEMU = "local", "qemu"
 MAX_FAULT_SHARE = 0.5
+FRAME_FLAGS = ("imagery", *CameraOptions.model_fields)
+FAULT_FLAGS = ("drop", "corrupt", "repeat", "delay", "flip_bit", "restart_in_upload", "restart_in_pass")
 
 
 def _share(what: str) -> float:
@@ -74,3 +78,17 @@ class HilSettings(CameraOptions):
     fly: InputPath | None = Field(
         None, description="With qemu: an ARM foodsat-fly, or foodsat's source folder to build one from."
     )
+
+    def refuse_idle_flags(self) -> None:
+        """A flag that is passed over would make a verdict seem to cover more than it does."""
+        idle = {
+            "--replay": (self.replay, (*FRAME_FLAGS, "board_frames", "runs", "name")),
+            "no --link": (not self.link, (*FAULT_FLAGS, "roll_back")),
+            "--board-frames": (self.board_frames, FRAME_FLAGS),
+            f"--link {self.link}": (self.link in (LOCAL, QEMU), ("key_file", "board_frames", "roll_back")),
+            f"any link but {QEMU}": (self.link != QEMU, ("cpu", "fly")),
+        }
+        for cause, (holds, names) in idle.items():
+            if holds and (given := self.model_fields_set.intersection(names)):
+                flag = min(given).replace("_", "-")
+                raise FoodsatError(f"--{flag}: it has no meaning with {cause}. Leave it out.")
