@@ -37,7 +37,7 @@ def need_maps() -> Iterator[tuple[str, Floats]]:
 def peer_odds(need: Floats, start: Cell, samples: int) -> Floats:
     """The same loop on dijkstra3d, with the same draws from numpy.
 
-    Its bidirectional search is about a quarter quicker, but often returns a dearer route.
+    Its bidirectional search is about a quarter quicker, but at times returns a dearer route.
     """
     valid = ~np.isnan(need)
     cells = np.flatnonzero(valid)

@@ -20,11 +20,16 @@ LARGEST = 1e30  # beyond this a value can only be a filler, such as the least fl
 def as_numbers(values: ArrayLike, name: str) -> Floats:
     """What is masked becomes NaN."""
     try:
-        return np.ma.filled(np.asanyarray(values, np.float64), np.nan)
+        if np.size(values) <= MAX_CELLS:
+            return np.ma.filled(np.asanyarray(values, np.float64), np.nan)
     except (TypeError, ValueError):
         raise FoodsatError(
             f"{name} is not a grid of numbers. Give rows of numbers, all of one length."
         ) from None
+    raise FoodsatError(
+        f"{name} has {np.size(values):,} cells, and a route takes at most {MAX_CELLS:,}. "
+        "Crop it, or map it with larger cells."
+    )
 
 
 def as_need(need: ArrayLike) -> Floats:
@@ -32,11 +37,6 @@ def as_need(need: ArrayLike) -> Floats:
     given = as_numbers(need, "the need map")
     if given.ndim != 2:
         raise FoodsatError(f"the need map has the shape {given.shape}. Give one grid of rows and columns.")
-    if given.size > MAX_CELLS:
-        raise FoodsatError(
-            f"the need map has {given.size:,} cells, and a route takes at most {MAX_CELLS:,}. "
-            "Crop it, or map it with larger cells."
-        )
     grid = np.array(given, order="C")
     grid[np.abs(grid) > LARGEST] = np.nan
     if np.isnan(grid).all():
