@@ -14,8 +14,8 @@ class Unpackable(FoodsatError):
     def __init__(self, source: str, reasons: list[str]) -> None:
         self.reasons = reasons
         super().__init__(
-            f"{source}: libfoodsat cannot take {'; '.join(reasons)}. It takes convolutions, ReLU, max pooling, "
-            "flatten and dense layers. Change the network, or fly it on LiteRT."
+            f"{source}: libfoodsat cannot take {'; '.join(reasons)}. It takes convolutions, ReLU, "
+            "max pooling, flatten and dense layers. Change the network, or fly it on LiteRT."
         )
 
 
