@@ -46,8 +46,8 @@ def write_bands(folder, names=("red.tif", "green.tif", "blue.tif"), pixels=PIXEL
     return folder
 
 
-def copied(folder, name, driver):
-    rasterio.shutil.copy(write_scene(folder / "source.tif", PIXELS), folder / name, driver=driver)
+def copied(folder, name, driver, **options):
+    rasterio.shutil.copy(write_scene(folder / "source.tif", PIXELS), folder / name, driver=driver, **options)
     return folder / name
 
 
@@ -65,6 +65,7 @@ FORMS = {
     "rgba": lambda d: write_scene(d / "a.tif", np.dstack([PIXELS, OPAQUE])),
     "tiled": lambda d: write_scene(d / "a.tif", PIXELS, tiled=True, compress="deflate", interleave="band"),
     "cog": lambda d: copied(d, "a.tif", "COG"),
+    "jpeg 2000": lambda d: copied(d, "a.jp2", "JP2OpenJPEG", reversible=True, quality=100),
     "vrt": lambda d: copied(d, "a.vrt", "VRT"),
     "placed png": lambda d: copied(d, "a.png", "PNG"),
     "described bgr": lambda d: write_scene(

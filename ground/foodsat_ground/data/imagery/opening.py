@@ -17,6 +17,7 @@ from foodsat_ground.data.model_spec import PixelSpec
 from foodsat_shared import FoodsatError
 
 MOST_BLACK_SHARE = 0.95
+MOST_WHITE_SHARE = 0.99  # higher, since clouds burn out
 
 
 def _kind(dtype: str) -> str:
@@ -48,10 +49,11 @@ def _stretch_for(path: Path, mosaics: list[Mosaic], like: PixelSpec | None) -> S
             f"so the model's stretch does not apply. {mend}"
         )
     pixels = to_pixels(sample, trained.stretch)
-    if np.mean(pixels == 0) > MOST_BLACK_SHARE or pixels.min() == 255:
+    white = np.mean(pixels == 255) > MOST_WHITE_SHARE
+    if white or np.mean(pixels == 0) > MOST_BLACK_SHARE:
         raise FoodsatError(
             f"{path}: the model's stretch, {trained.stretch[0][0]:g} to {trained.stretch[0][1]:g}, would "
-            f"leave it {'white' if pixels.min() else 'black'}, so its values are on another scale. {mend}"
+            f"leave it {'white' if white else 'black'}, so its values are on another scale. {mend}"
         )
     return trained.stretch
 
