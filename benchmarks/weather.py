@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 import gstools
@@ -9,25 +10,19 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.measure import Figure, best_seconds, real_data, speedup
-from foodsat_ground.data.need_map import read_need_map
+from benchmarks.pass_quality import CLOUDY_BAND, SHAPE, SetUp, set_up
 from foodsat_ground.pipeline.clouds import fit_clouds
-from foodsat_ground.plan.pass_problem import PassCells, PassRules, captured_cells
-from foodsat_ground.plan.pass_table import pass_table
-from foodsat_ground.plan.pass_tasking import expected_clouds
-from foodsat_ground.plan.policy_file import PolicyHead, policy_bytes
-from foodsat_ground.settings.clouds import CloudCoding, CloudSettings
+from foodsat_ground.plan.pass_problem import captured_cells
+from foodsat_ground.settings.clouds import CloudSettings
 from foodsat_ground.simulate.intervals import ratio_interval
 from foodsat_ground.simulate.pass_flight import cloud_levels
 from foodsat_ground.weather.fields import GeneratedSky
-from foodsat_ground.weather.model import PAPER_WEATHER, Scale, Weather, read_weather
+from foodsat_ground.weather.model import PAPER_WEATHER, Scale, Weather
 from foodsat_ground.weather.opacity import is_cloudy
 from foodsat_ground.weather.overlay import cloud_tiles, lay_clouds
-from foodsat_ground.weather.sources import recorded_sky
 from foodsat_onboard import Policy
 
-SHAPE = (100, 33)
-RULES = PassRules(budget=20, slew=2, min_gap=0, start_col=16)
-WINDOWS, STRIPS = 40, 200
+STRIPS = 200
 
 
 def speed() -> Iterator[Figure]:
@@ -74,27 +69,25 @@ def match(facts: dict) -> Iterator[Figure]:
     )
 
 
-def planning(data: Path, fitted: Weather) -> Iterator[Figure]:
-    """Plan the same passes with three weathers, a pixel a cell, and fly them under the test clouds."""
-    need = read_need_map(data / "nigeria/stunting.tif").need.astype(float)
-    views = np.lib.stride_tricks.sliding_window_view(need, SHAPE)
-    corners = np.random.default_rng(0).choice(np.argwhere(np.isnan(views).mean(axis=(2, 3)) < 0.02), WINDOWS)
-    sky = recorded_sky(data / "clouds/tropics-test.tif", CloudCoding(), fitted, None)
-    peers = {"the fitted chain": fitted.model_copy(update={"scales": ()}), "the paper's chain": PAPER_WEATHER}
-    bands = {"50–80% cover": (0.5, 0.8), "any cover": (0.0, 1.0)}
-    captured = np.zeros((1 + len(peers), len(bands), WINDOWS))
-    for window, corner in enumerate(corners):
-        cells = PassCells(views[tuple(corner)], np.ones(SHAPE))
+def planning(setup: SetUp) -> Iterator[Figure]:
+    """Plan the same passes with three weathers, and fly them under the same test clouds."""
+    chain = setup.weather.model_copy(update={"scales": (), "cover_map": None})
+    peers = {"the fitted chain": chain, "the paper's chain": PAPER_WEATHER}
+    bands = {"50–80% cover": CLOUDY_BAND, "any cover": (0.0, 1.0)}
+    captured = np.zeros((1 + len(peers), len(bands), len(setup.windows)))
+    for number, window in enumerate(setup.windows):
         strips = [
-            [sky.draw_within(band, SHAPE, (window, n)) for n in range(STRIPS)] for band in bands.values()
+            [setup.sky.draw_within(band, SHAPE, (number, n)) for n in range(STRIPS)]
+            for band in bands.values()
         ]
-        for sums, weather in zip(captured, (fitted, *peers.values()), strict=True):
-            table = pass_table(cells, RULES, expected_clouds(weather, SHAPE, window, None))
-            policy, worth = Policy(policy_bytes(PolicyHead("pass", SHAPE, 4), table)), cells.worth
+        worth = np.nan_to_num(window.need)
+        for sums, weather in zip(captured, (setup.weather, *peers.values()), strict=True):
+            tasking = replace(setup, weather=weather).tasking(window)
+            policy = Policy(tasking.prepare(tasking.passes[0]).policy())
             for band, opacities in enumerate(strips):
                 for opacity in opacities:
                     at = captured_cells(policy.fly(cloud_levels(opacity)))
-                    sums[band, window] += worth[at] @ ~is_cloudy(opacity[at])
+                    sums[band, number] += worth[at][~is_cloudy(opacity[at])].sum()
     for name, theirs in zip(peers, captured[1:], strict=True):
         for band, cover in enumerate(bands):
             ratio = ratio_interval(captured[0, band], theirs[band])
@@ -114,6 +107,5 @@ def figures(full: bool) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         out = Path(scratch) / "weather.json"
         facts = fit_clouds([data / "clouds/tropics-history.tif"], out, CloudSettings(cloudy_from=64))
-        fitted = read_weather(out)
     yield from match(facts)
-    yield from planning(data, fitted)
+    yield from planning(set_up(data))

@@ -58,13 +58,14 @@ def describe_weather(facts: Facts) -> Iterator[str]:
         yield "  The history has no place. With --pixel-km, plans scale it to the size of their cells."
     for axis, (after_clear, after_cloud) in facts.get("chains", {}).items():
         if axis in AXES and axis != facts["chain_along"]:
-            yield f"  {AXES[axis]}: {after_clear:.4f} and {after_cloud:.4f}"
+            yield f"  {AXES[axis]}: {after_clear:.4f} and {after_cloud:.4f} (--chain-along {axis} takes these)"
     places = (
         ", and {:.0%} to {:.0%} by place".format(*facts["cover_by_place"]) if facts["cover_by_place"] else ""
     )
     yield f"Cover: {facts['cover']:.1%} in the long run{places}."
     if facts["scales"] and facts["half_correlation_steps"]:
-        yield f"Spatial correlation: it falls to a half in {facts['half_correlation_steps']:,.0f} steps."
+        steps = round(facts["half_correlation_steps"])
+        yield f"Spatial correlation: it falls to a half within {steps:,} step{'s' * (steps > 1)}."
     yield _persistence(facts)
 
 
