@@ -58,7 +58,7 @@ def describe_weather(facts: Facts) -> Iterator[str]:
         yield "  The history has no place. With --pixel-km, plans scale it to the size of their cells."
     for axis, (after_clear, after_cloud) in facts.get("chains", {}).items():
         if axis in AXES and axis != facts["chain_along"]:
-            yield f"  {AXES[axis]}: {after_clear:.4f} and {after_cloud:.4f} (--chain-along {axis} takes these)"
+            yield f"  {AXES[axis]}: {after_clear:.4f} and {after_cloud:.4f} (for --chain-along {axis})"
     places = (
         ", and {:.0%} to {:.0%} by place".format(*facts["cover_by_place"]) if facts["cover_by_place"] else ""
     )
