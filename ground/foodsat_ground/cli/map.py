@@ -15,7 +15,7 @@ def describe(facts: Facts) -> Iterator[str]:
         yield f"Resumed with {facts['resumed_windows']:,} of {facts['windows']:,} windows already done."
     if facts["resampled"]:
         yield "The imagery was resampled, to one grid with the model's pixels."
-    if facts["model_pixel_size_m"] is None:
+    if facts.get("pixel_size_unmatched"):
         yield "The model states no pixel size, so the imagery's could not be matched to it."
     if facts["stretch"]:
         yield "Its values {:g} to {:g} became 0 to 255.".format(*facts["stretch"])

@@ -160,7 +160,7 @@ def map_need(source: Path, imagery: Path, out: Path, settings: MapSettings) -> F
         "area": "all" if job.area is None else "survey" if settings.area is None else "given",
         "reach_km": job.area and job.area.reach_km,
         "resampled": opened.resampled,
-        "model_pixel_size_m": like.pixel_size_m,
+        "pixel_size_unmatched": like.pixel_size_m is None,
         "stretch": None if opened.pixels.stretch == like.stretch else opened.pixels.stretch[0],
         "mapped_cells": summary.mapped_cells,
         "cloudy_tiles": summary.cloudy_tiles,
