@@ -28,7 +28,6 @@ def figures(full: bool) -> Iterator[Figure]:
         survey=data / "nigeria/survey.csv",
         cloud_imagery=landsat,
         cloud_mask=landsat,
-        cloud_bands="B4,B3,B2",
     )
     with tempfile.TemporaryDirectory() as scratch:
         facts = train(Path(scratch) / "run", settings)

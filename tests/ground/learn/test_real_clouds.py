@@ -93,5 +93,5 @@ def test_the_best_threshold_is_the_best_point_of_scikit_learns_curve():
 
 def test_the_landsat_scene_has_its_published_share_of_cloudy_tiles(real_data):
     folder = real_data / "clouds/landsat"
-    real = tiles_of(folder, folder, PixelSpec(pixel_size_m=614, source_dtype="uint8"), cloud_bands="B4,B3,B2")
+    real = tiles_of(folder, folder, PixelSpec(pixel_size_m=614, source_dtype="uint8"))
     assert real.cloudy[real.on_grid].mean() == pytest.approx(0.82, abs=0.005)
