@@ -67,6 +67,8 @@ class Runner:
             return "it needs night lights. Add --night."
         if method.landcover_dense and not self._landcover.has(method.landcover_dense):
             return "it needs land-cover pictures, or a run of its width. Add --landcover."
+        if method.distilled and not self._opened.imagery.grid.crs:
+            return "it learns from the ground between sites. Give imagery with a place, such as a GeoTIFF."
         if method.imagenet and isinstance(self._imagenet, FoodsatError):
             return str(self._imagenet)
         return None
@@ -77,7 +79,7 @@ class Runner:
             self._common_key,
             method.night != "no" and self._night_key,
             method.budget and settings.budget,
-            method.name == "flight" and settings.epochs,
+            method.name.startswith("flight") and settings.epochs,
             method.imagenet
             and settings.resnet_weights
             and sha256_of(find_resnet_weights(settings.resnet_weights)),
@@ -117,6 +119,8 @@ class Runner:
             budgets.insert(0, f"{seen:,} land-cover pictures once")
         method.load()  # importing is no part of its time
         stopwatch, rounds = Stopwatch(**earlier), self._rounds(method, split)
+        if method.distilled:
+            material = replace(material, spare=self._opened.spare_tiles())
         with ExitStack() as stack:
             if method.night == "needed":
                 night = stack.enter_context(night_examples(self._opened, settings, self._cache))

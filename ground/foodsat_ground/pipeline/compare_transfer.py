@@ -11,7 +11,6 @@ import numpy as np
 
 from foodsat_ground.data.checkpoint import key_of
 from foodsat_ground.data.digest import sha256_of
-from foodsat_ground.data.imagery import open_imagery
 from foodsat_ground.data.landcover import read_landcover
 from foodsat_ground.data.landcover.labelled import Part
 from foodsat_ground.data.landcover.run import NETWORK, is_landcover_run, read_landcover_facts
@@ -110,10 +109,8 @@ class LandcoverStarts:
 @contextmanager
 def night_examples(opened: Opened, settings: CompareSettings, cache: Path) -> Iterator[NightExamples]:
     """Night lights label any place, so cut many more pictures than the survey has, around its sites."""
-    assert opened.lights and settings.imagery
-    imagery = open_imagery(
-        settings.imagery, settings.bands, stretch=settings.stretch, pixel_size_m=settings.pixel_size_m
-    )
+    assert opened.lights
+    imagery = opened.imagery
     sites, pictures = opened.examples.sites, opened.examples.pictures
     with tempfile.TemporaryDirectory(prefix=".night-", dir=cache) as scratch:
         if imagery.grid.crs:

@@ -16,7 +16,8 @@ class CompareSettings(ExampleOptions):
         (),
         description="Run only these: commonest-bin, latitude, location, colour, random-features, "
         "night-transfer, landcover-32, landcover-256, paper-32, paper-256, paper-1024, paper-from-landcover, "
-        "resnet-tiles, resnet-pictures, flight, ground-map. Those already finished in --out stay listed.",
+        "resnet-tiles, resnet-pictures, flight, flight-distilled, ground-map. "
+        "Those already finished in --out stay in the table.",
     )
     split: SplitName = Field(
         "places", description="`paper` adds the paper's leaky split, and shows how much it flatters."

@@ -1,17 +1,16 @@
-"""The flight network as a classifier of tiles. A picture's class has the highest mean score."""
+"""A flight-size network that scores each tile. A picture's class has the highest mean score."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.learn.flight_network import build_flight_network
 from foodsat_ground.learn.tensorflow_setup import keras
 from foodsat_ground.learn.whitening import Whitening
 from foodsat_shared.grid import TILE_PX
 
-# As wide as 64 KiB allows: ten classes take more than one need does.
-WIDTHS = (32, 48, 64, 48)
+# Width and kernel, within 64 KiB. None is padded, so that whitening folds in exactly.
+CONVOLUTIONS = ((32, 3), (48, 3), (64, 3), (48, 1))
 
 
 def tiles_of(pictures: NDArray[Any]) -> NDArray[Any]:
@@ -26,23 +25,22 @@ def tiles_of(pictures: NDArray[Any]) -> NDArray[Any]:
 
 
 def build_voter(classes: int, seed: int) -> keras.Model:
-    """Take whitened [picture, tile, 12, 12, 3] through the flight network, with batch normalisation added.
+    """Take whitened [picture, tile, 12, 12, 3].
 
     The loss falls on the mean of a picture's tiles, since few tiles of a highway show road.
     """
-    *body, head = build_flight_network(classes, seed, WIDTHS).layers
+    layers, seeds = keras.layers, np.random.default_rng(seed).integers(2**31, size=len(CONVOLUTIONS)).tolist()
     tiles = keras.Input((None, TILE_PX, TILE_PX, 3))
     x = keras.ops.reshape(tiles, (-1, TILE_PX, TILE_PX, 3))
-    for layer, following in zip(body, [*body[1:], head], strict=True):
-        if isinstance(layer, keras.layers.Conv2D):
-            name, changes = layer.name, {"activation": None, "use_bias": False}
-            layer = keras.layers.Conv2D.from_config(layer.get_config() | changes)
-        x = layer(x)
+    for number, (width, size) in enumerate(CONVOLUTIONS):
+        start = keras.initializers.HeNormal(seeds[number])
+        x = layers.Conv2D(width, size, use_bias=False, kernel_initializer=start, name=f"conv{number}")(x)
         # Pooling first leaves a quarter of the values to normalise.
-        if isinstance(following, keras.layers.Conv2D):
-            x = keras.layers.BatchNormalization(momentum=0.9, scale=False)(x)
-            x = keras.layers.ReLU(name=f"{name}_relu")(x)
-    return keras.Model(tiles, _MeanOfTiles()([head(x), tiles]), name="voter")
+        x = layers.MaxPooling2D()(x) if number == 0 else x
+        x = layers.BatchNormalization(momentum=0.9, scale=False, name=f"batch{number}")(x)
+        x = layers.ReLU(name=f"relu{number}")(x)
+    scores = layers.Conv2D(classes, 1, kernel_initializer="zeros", name="scores")(x)
+    return keras.Model(tiles, _MeanOfTiles()([scores, tiles]), name="voter")
 
 
 class _MeanOfTiles(keras.layers.Layer):
@@ -61,14 +59,16 @@ def tile_network(voter: keras.Model, whitening: Whitening) -> keras.Model:
 
     Batch normalisation's factors are positive, so they may cross the pooling.
     """
-    *convolutions, head = (layer for layer in voter.layers if isinstance(layer, keras.layers.Conv2D))
-    norms = (layer for layer in voter.layers if isinstance(layer, keras.layers.BatchNormalization))
-    weights = []
-    for convolution, norm in zip(convolutions, norms, strict=True):
+    layers, weights = [keras.Input((TILE_PX, TILE_PX, 3))], []
+    for number, (width, size) in enumerate(CONVOLUTIONS):
+        norm = voter.get_layer(f"batch{number}")
         shift, mean, variance = norm.get_weights()
         factor = 1 / np.sqrt(variance + norm.epsilon)
-        weights += [convolution.get_weights()[0] * factor, shift - mean * factor]
-    network = build_flight_network(voter.output_shape[-1], 0, WIDTHS)
-    network.set_weights([*weights, *head.get_weights()])
+        weights += [voter.get_layer(f"conv{number}").get_weights()[0] * factor, shift - mean * factor]
+        layers.append(keras.layers.Conv2D(width, size, activation="relu", name=f"conv{number}"))
+        layers += [keras.layers.MaxPooling2D(name="pool")] if number == 0 else []
+    head = keras.layers.Conv2D(voter.output_shape[-1], 1, name="scores")
+    network = keras.Sequential([*layers, head], name="landcover")
+    network.set_weights([*weights, *voter.get_layer("scores").get_weights()])
     whitening.fold_into(network)
     return network

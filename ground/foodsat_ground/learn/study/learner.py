@@ -11,6 +11,7 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.night import Lights
 from foodsat_ground.data.pictures import Pictures
 from foodsat_ground.data.resnet_weights import Weights
+from foodsat_ground.learn.distilling import SpareTiles
 from foodsat_ground.learn.examples import Examples, Tiles
 from foodsat_ground.learn.scores import Indices
 from foodsat_ground.learn.study.rounds import Round
@@ -34,6 +35,7 @@ class Material:
     seed: int
     flight_epochs: float | None = None
     lights: Lights | None = None
+    spare: SpareTiles | None = None
     night: NightExamples | None = None
     imagenet: Weights | None = None
     landcover: Any = None  # the paper's network, trained on land cover

@@ -21,6 +21,7 @@ class Method:
     budget: tuple[float, str] | None = None  # a multiple of --budget, and of what
     night: Literal["no", "optional", "needed"] = "no"
     imagenet: bool = False
+    distilled: bool = False
     landcover_dense: int | None = None
     paper_accuracy: float | None = None  # what the paper reports, on its own data and split
 
@@ -99,6 +100,14 @@ _ROWS = (
         imagenet=True,
     ),
     Method("flight", "The flight network, int8", _network("flight"), "tiles"),
+    Method(
+        "flight-distilled",
+        "The flight network, int8, also taught by the ground map",
+        _network("flight"),
+        "tiles",
+        night="optional",
+        distilled=True,
+    ),
     Method(
         "ground-map",
         "The ground map: location, colour and any night lights",

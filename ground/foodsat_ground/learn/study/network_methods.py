@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,9 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.learn import paper_network
 from foodsat_ground.learn.batches import members, shifted_at_random, turned_at_random
 from foodsat_ground.learn.examples import Tiles
+from foodsat_ground.learn.flight_batches import Diet
 from foodsat_ground.learn.flight_training import Recipe, fit_flight_networks
+from foodsat_ground.learn.ground_map import GroundInputs, GroundModel
 from foodsat_ground.learn.resnet import build_resnet
 from foodsat_ground.learn.scores import BIN_NAMES, NO_SPREAD, Indices, bin_of
 from foodsat_ground.learn.study.budgets import NIGHT_SHARE, RESNET_SHARE, share_of
@@ -152,9 +155,16 @@ def night_transfer(material: Material) -> Learner:
 
 
 def flight(material: Material) -> Learner:
+    """Where the material has spare tiles, the round's own ground map labels them, as in `train`."""
+    inputs = material.spare and GroundInputs.of(material.examples, material.lights)
+
     def learn(round_: Round) -> Fitted:
+        train, fold, taught = round_.train, round_.fold, None
+        if inputs and material.spare:
+            teacher = GroundModel(replace(inputs, sites=train.sites), fold.train)
+            taught = material.spare.taught_by(teacher, train, fold.test)
         recipe = Recipe(material.seed, material.flight_epochs)
-        (model,) = fit_flight_networks(round_.train, [round_.fold.train_pictures], recipe)
+        (model,) = fit_flight_networks(train, [Diet(fold.train_pictures, taught=taught)], recipe)
         return Fitted(len(model.tflite), of_pixels=model.need)
 
     return learn
