@@ -1,10 +1,14 @@
 """Timing, and a measured figure beside its target."""
 
 import os
+import subprocess
+import sys
+import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 
 @dataclass(frozen=True)
@@ -53,3 +57,15 @@ def duration_text(seconds: float) -> str:
 def speedup(name: str, ours_s: float, peer_s: float, at_least: float | None = None) -> Figure:
     note = f"{duration_text(ours_s)} against {duration_text(peer_s)}"
     return Figure(name, peer_s / ours_s, "×", at_least=at_least, note=note)
+
+
+def run_process(*words: object, **options: Any) -> tuple[float, float]:
+    """Run a command to its end. Return its seconds and its peak megabytes."""
+    with tempfile.TemporaryFile() as said:
+        started = time.perf_counter()
+        process = subprocess.Popen(list(map(str, words)), stdout=said, stderr=said, **options)
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        said.seek(0)
+        assert process.returncode == 0, f"{words}: {said.read().decode()}"
+    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
