@@ -11,20 +11,16 @@ from foodsat_ground.plan.route_discounted import DiscountedPolicy
 from foodsat_ground.plan.route_mission import RouteMission
 from foodsat_ground.plan.search import find_route
 from foodsat_ground.simulate.camera import Camera
+from foodsat_ground.simulate.pass_flight import cloud_levels
 from foodsat_ground.weather.opacity import Opacity, is_cloudy
 from foodsat_onboard import Policy
 from foodsat_onboard.flight import Flight, Step
 from foodsat_onboard.model import Model
 from foodsat_onboard.native import ffi
-from foodsat_shared.grid import LEVEL_ONE
 
 Cells = NDArray[np.intp]  # [moves + 1, 2], from the start on
 # From a cloud field and its run's number to the cells flown.
 Pilot = Callable[[Opacity, int], Cells]
-
-
-def cloud_levels(opacity: Opacity) -> NDArray[np.uint8]:
-    return is_cloudy(opacity) * np.uint8(LEVEL_ONE)
 
 
 def with_look_ahead(policy: Policy, look_ahead: int) -> Policy:

@@ -9,7 +9,7 @@ import numpy as np
 
 from foodsat_ground.data.demo import FLIGHT_BOX_DEG, write_blue_marble
 from foodsat_ground.data.imagery import open_imagery
-from foodsat_ground.pipeline.hil_bundle import OpenBundle
+from foodsat_ground.pipeline.hil.bundle import OpenBundle
 from foodsat_ground.pipeline.simulate_parts import OpenPlan, open_plan
 from foodsat_ground.settings.campaign import CampaignOptions
 from foodsat_ground.settings.hil import HilSettings

@@ -113,7 +113,7 @@ def _arm_fly(cpu: str, given: Path | None) -> list[str]:
 def _source_folder() -> Path:
     """Return the folder that this foodsat runs from, or was installed from."""
     origin = json.loads(distribution("foodsat").read_text("direct_url.json") or "{}")
-    folders = [Path(__file__).parents[3]]
+    folders = [Path(__file__).parents[4]]
     folders += [Path(unquote(urlsplit(origin["url"]).path))] if "dir_info" in origin else []
     for folder in folders:
         if (folder / "cext/toolchains").is_dir():

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from rich import progress
 from rich.console import Console
 
-from foodsat_ground.pipeline.hil_bundle import OpenBundle
+from foodsat_ground.pipeline.hil.bundle import OpenBundle
 from foodsat_ground.settings.hil import HilSettings
 from foodsat_ground.simulate.hil import board_faults
 from foodsat_ground.simulate.hil.board_faults import BoardFaults

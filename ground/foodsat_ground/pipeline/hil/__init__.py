@@ -7,9 +7,9 @@ from pathlib import Path
 
 from foodsat_ground.data.folders import check_replaceable, whole_folder
 from foodsat_ground.pipeline import Facts
-from foodsat_ground.pipeline.hil_bench import sit
-from foodsat_ground.pipeline.hil_boards import address_of, open_board
-from foodsat_ground.pipeline.hil_bundle import OpenBundle, open_bundle
+from foodsat_ground.pipeline.hil.boards import address_of, open_board
+from foodsat_ground.pipeline.hil.bundle import OpenBundle, open_bundle
+from foodsat_ground.pipeline.hil.sitting import sit
 from foodsat_ground.settings.hil import LOCAL, QEMU, HilSettings
 from foodsat_ground.simulate.hil import verdict
 from foodsat_ground.simulate.hil.outcome import Outcome
@@ -70,7 +70,7 @@ def _check(folder: Path | None, settings: HilSettings) -> None:
 
 def _fly(bundle: OpenBundle, trial: Trial, settings: HilSettings) -> Outcome:
     # Imported late: a replay needs no imagery library.
-    from foodsat_ground.pipeline.hil_sorties import Sorties
+    from foodsat_ground.pipeline.hil.sorties import Sorties
 
     sorties = Sorties(bundle, settings, slow_link=isinstance(address_of(settings.link or ""), SerialAddress))
     # The first is made now, so that bad imagery or clouds are refused before the board is changed.
