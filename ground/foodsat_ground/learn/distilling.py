@@ -16,7 +16,7 @@ from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.examples import Examples, Tiles
 from foodsat_ground.learn.flight_batches import TaughtTiles
 from foodsat_ground.learn.ground_map import GroundModel
-from foodsat_ground.learn.places import points_km
+from foodsat_ground.learn.places import points_km, spacing_km
 from foodsat_ground.learn.scores import Indices
 from foodsat_shared.grid import TILE_PX
 
@@ -55,9 +55,7 @@ def _places_around(
     sites: Sites, site: Indices, least_km: float, rng: np.random.Generator
 ) -> tuple[Floats, Floats]:
     """Scatter places about as far from the sites as those lie from each other: most where people live."""
-    points = points_km(sites.latitude, sites.longitude)
-    spacing_km = np.median(KDTree(points).query(points, k=2)[0][:, 1])
-    north, east = rng.normal(0, max(0.75 * spacing_km, least_km) / KM_PER_DEGREE, (2, len(site)))
+    north, east = rng.normal(0, max(0.75 * spacing_km(sites), least_km) / KM_PER_DEGREE, (2, len(site)))
     latitude = (sites.latitude[site] + north).clip(-89, 89)
     return latitude, sites.longitude[site] + east / np.cos(np.radians(latitude))
 

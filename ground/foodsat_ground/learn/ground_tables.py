@@ -3,30 +3,38 @@
 from collections.abc import Callable
 
 import numpy as np
+from scipy.ndimage import gaussian_filter
 
 from foodsat_ground.data.error_model import ErrorModel
 from foodsat_ground.data.grid import Floats, Grid
 from foodsat_ground.data.ground_map import GroundMap, Layer, look_up
 from foodsat_ground.data.night import Lights
+from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.ground_map import GroundModel
-from foodsat_ground.learn.places import points_km
+from foodsat_ground.learn.places import points_km, spacing_km, survey_grid
 
 # The process is smooth, so it is worked out at fewer nodes and interpolated.
 LEVEL_NODES, STD_NODES = 256, 96
+# In spacings between sites. The process has a cusp at every site, which would mark its place on the map.
+LEVEL_BLUR, STD_BLUR = 0.3, 1.0
 CUBE_NODES, CUBE_REACH = 41, 6.0  # in whitened colour
 
 
-def _over_grid(function: Callable[[Floats], Floats], grid: Grid, nodes: int) -> Layer:
+def _over_grid(function: Callable[[Floats], Floats], grid: Grid, nodes: int, blur_km: float) -> Layer:
     rows, cols = (np.linspace(0, count - 1, min(nodes, count)) for count in grid.shape)
     points = points_km(*grid.places(*np.meshgrid(rows, cols, indexing="ij")))
     coarse = function(points.reshape(-1, 3)).reshape(len(rows), len(cols)).astype(np.float32)
+    node_km = grid.transform.a / 1000 * np.array([rows[1], cols[1]])
+    coarse = gaussian_filter(coarse, blur_km / node_km, mode="nearest")
     between = (np.linspace(0, few - 1, many) for few, many in zip(coarse.shape, grid.shape, strict=True))
     return look_up(coarse, np.meshgrid(*between, indexing="ij"))
 
 
-def tabulate(model: GroundModel, grid: Grid, lights: Lights | None, errors: ErrorModel) -> GroundMap:
-    share = model.colour_share
-    by_place = (1 - share) * _over_grid(model.place.level, grid, LEVEL_NODES) + share * model.colour.intercept
+def tabulate(model: GroundModel, sites: Sites, lights: Lights | None, errors: ErrorModel) -> GroundMap:
+    share, grid, apart_km = model.colour_share, survey_grid(sites), spacing_km(sites)
+    by_place = (1 - share) * _over_grid(
+        model.place.level, grid, LEVEL_NODES, LEVEL_BLUR * apart_km
+    ) + share * model.colour.intercept
     if lights:
         slopes = (1 - share) * model.place.slopes + share * model.colour.slopes
         by_place += model.standard_lights(np.moveaxis(lights.layers, 0, -1)) @ slopes
@@ -41,7 +49,7 @@ def tabulate(model: GroundModel, grid: Grid, lights: Lights | None, errors: Erro
     return GroundMap(
         grid,
         by_place=by_place.astype(np.float32),
-        std=_over_grid(model.std_at, grid, STD_NODES),
+        std=_over_grid(model.std_at, grid, STD_NODES, STD_BLUR * apart_km),
         by_colour=by_colour.reshape(cube.shape[:3]).astype(np.float32),
         colour_axes=colour_axes.astype(np.float32),
         errors=errors,

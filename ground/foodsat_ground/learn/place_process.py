@@ -58,7 +58,8 @@ class PlaceProcess:
         precision = 1 / (covariance.nugget + sampling / self._spread**2)
         columns = np.column_stack([(values - self._mean) / self._spread, covariates])
 
-        pools = equal_blocks(points, MOST_HALVINGS)
+        few = len(points) <= 2**MOST_HALVINGS
+        pools = np.arange(len(points)) if few else equal_blocks(points, MOST_HALVINGS)
         pool_precision = np.bincount(pools, precision)
 
         def pooled(table: Floats) -> Floats:

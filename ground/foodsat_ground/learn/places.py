@@ -6,6 +6,7 @@ import numpy as np
 import shapely
 from affine import Affine
 from numpy.typing import ArrayLike
+from scipy.spatial import KDTree
 
 from foodsat_ground.data.grid import KM_PER_DEGREE, WGS84, Floats, Grid, reproject_points
 from foodsat_ground.data.survey import Sites
@@ -23,6 +24,12 @@ def points_km(latitude: ArrayLike, longitude: ArrayLike) -> Floats:
     north, east = np.radians(latitude), np.radians(longitude)
     unit = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
     return EARTH_RADIUS_KM * np.stack(unit, axis=-1)
+
+
+def spacing_km(sites: Sites) -> float:
+    """Return how far a typical site lies from the nearest other place that has one."""
+    points = np.unique(points_km(sites.latitude, sites.longitude), axis=0)
+    return float(np.median(KDTree(points).query(points, k=2)[0][:, 1])) if len(points) > 1 else 0.0
 
 
 def equal_blocks(points: Floats, halvings: int) -> Indices:

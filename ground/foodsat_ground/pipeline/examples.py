@@ -1,5 +1,6 @@
 """Opening imagery and a survey as labelled pictures with their folds, for `train` and `compare`."""
 
+import shutil
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -26,6 +27,7 @@ from foodsat_shared.grid import TILE_PX
 
 FEWEST_SITES = 10
 FEWEST_TRAINING_SITES = 4
+BYTES_A_PIXEL = 4  # three bands and whether they are valid
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,6 +79,15 @@ def _check_split(split: Split, options: ExampleOptions) -> None:
         )
 
 
+def _check_room(folder: Path, site_count: int, size_px: int) -> None:
+    needed, free = site_count * size_px**2 * BYTES_A_PIXEL, shutil.disk_usage(folder).free
+    if needed > free:
+        raise FoodsatError(
+            f"{folder}: the sites' pictures take {needed / 1e9:,.1f} GB while training lasts, and only "
+            f"{free / 1e9:,.1f} GB are free. Give a smaller --window-px, or an --out on a larger disk."
+        )
+
+
 @contextmanager
 def open_examples(options: ExampleOptions, out: Path) -> Iterator[Opened]:
     """The pictures last as long as the block."""
@@ -89,6 +100,7 @@ def open_examples(options: ExampleOptions, out: Path) -> Iterator[Opened]:
     located = with_displacement(surveyed) if imagery.grid.crs else surveyed
     # Beside the output, since the system's temporary folder is often held in memory.
     beside = next(folder for folder in out.resolve().parents if folder.is_dir())
+    _check_room(beside, len(surveyed), size_px)
     with tempfile.TemporaryDirectory(prefix=".pictures-", dir=beside) as scratch:
         pictures = cut_pictures(imagery, located, size_px, Path(scratch))
         pictured, site = np.unique(pictures.site, return_inverse=True)

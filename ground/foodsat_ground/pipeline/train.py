@@ -17,7 +17,6 @@ from foodsat_ground.learn.errors import fit_error_model
 from foodsat_ground.learn.ground_map import GroundInputs, GroundModel, interval_coverage
 from foodsat_ground.learn.ground_tables import tabulate
 from foodsat_ground.learn.held_out import held_out_ground
-from foodsat_ground.learn.places import survey_grid
 from foodsat_ground.learn.real_clouds import cut_cloud_tiles
 from foodsat_ground.learn.scores import best_possible_r2, score
 from foodsat_ground.pipeline import Facts
@@ -62,7 +61,7 @@ def train(out: Path, settings: TrainSettings) -> Facts:
         ground_map = None
         if facts["map_from"] == "ground_map":
             ground_errors = fit_error_model(examples.sites, ground.ground_map, network.tile_variance)
-            ground_map = tabulate(ground_model, survey_grid(examples.sites), opened.lights, ground_errors)
+            ground_map = tabulate(ground_model, examples.sites, opened.lights, ground_errors)
         errors = fit_error_model(examples.sites, network.int8, network.tile_variance)
 
     facts |= {

@@ -3,6 +3,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from affine import Affine
+from scipy.ndimage import minimum_filter
+from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 from threadpoolctl import threadpool_limits
 
@@ -17,6 +19,8 @@ from foodsat_ground.learn.places import points_km, survey_grid
 from foodsat_ground.learn.scores import r2
 from foodsat_shared import FoodsatError
 from tests.ground.learn.surveys import correlated_field, plain_examples, scattered_sites, write_raster
+
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
 ERRORS = ErrorModel(tile_variance=0, held_out_std=0.1, correlated_share=0, range_km=1)
 COVARIANCE = Covariance(ConstantKernel(0.8) * Matern(150, nu=0.5), nugget=0.2)
@@ -101,7 +105,7 @@ def test_colour_takes_over_where_place_says_nothing():
 
 def test_the_tables_give_what_the_model_gives(country):
     examples, lights, _, model = country
-    sites, ground_map = examples.sites, tabulate(model, lights.grid, lights, ERRORS)
+    sites, ground_map = examples.sites, tabulate(model, examples.sites, lights, ERRORS)
 
     def look_up(site, latitude, network_need):
         tile = Grid(1, 1, Affine(0.01, 0, sites.longitude[site] - 0.005, 0, -0.01, latitude + 0.005), WGS84)
@@ -110,10 +114,23 @@ def test_the_tables_give_what_the_model_gives(country):
         )
 
     found = np.transpose([look_up(site, sites.latitude[site], 0.5) for site in TEST[:100]])
-    assert found == pytest.approx(np.array(model.predict(TEST[:100])), abs=0.008)
+    need, std = model.predict(TEST[:100])
+    assert found[0] == pytest.approx(need, abs=0.008)
+    # The blur fills the dips beside training sites.
+    assert np.median(found[1] / std) == pytest.approx(1, abs=0.1)
     assert np.isnan(look_up(0, sites.latitude[0], np.nan)).all()
     far_need, far_std = look_up(0, -40, 0.75)
     assert far_need == 0.75 and far_std > found[1].max()
+
+
+def test_the_standard_deviation_does_not_mark_where_the_sites_are():
+    sites = scattered_sites(40)
+    sites = replace(sites, value=0.4 + 0.1 * correlated_field(sites, 500))
+    model = GroundModel(GroundInputs.of(plain_examples(sites, np.zeros(40)), None), np.arange(40))
+    ground_map = tabulate(model, sites, None, ERRORS)
+    dips = np.nonzero(ground_map.std == minimum_filter(ground_map.std, size=5))
+    gaps_km = cdist(points_km(sites.latitude, sites.longitude), points_km(*ground_map.grid.places(*dips)))
+    assert np.sum(gaps_km.min(axis=1) < 10) <= 4
 
 
 def test_night_lights_of_another_place_or_with_no_light_are_refused(tmp_path):

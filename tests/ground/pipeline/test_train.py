@@ -20,6 +20,8 @@ from foodsat_ground.weather.overlay import lay_clouds
 from foodsat_shared import FoodsatError
 from tests.ground.learn.surveys import colour_of, write_country
 
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+
 
 def two_regions(survey):
     """Fewer folds, so fewer networks."""
@@ -84,7 +86,7 @@ def test_the_flown_network_gives_the_target_and_its_bin(trained):
     assert run.spec.target == "wasting"
     assert predictor.need(scores) == pytest.approx(0.6 - 0.5 * dryness, abs=0.04)
     assert scores[:, 1:7].argmax(axis=1).tolist() == [5, 4, 3, 2]
-    assert quantisation_errors(predictor, run.check_tiles, run.check_outputs)["need"] < 0.015
+    assert quantisation_errors(predictor, run.check_tiles, run.check_outputs)["need"] < 0.005
 
 
 def test_thick_cloud_is_told_from_ground_brighter_than_any_site(trained):
