@@ -55,15 +55,18 @@ class SetUp:
     weather: Weather  # fitted on the history clouds
     sky: Sky  # the test clouds, a pixel a cell
 
-    def tasking(self, window: NeedMap, look_ahead: int = 4) -> Tasking:
+    def tasking(self, window: NeedMap, look_ahead: int = 4, seed: int = 0) -> Tasking:
         terrain = terrain_of(MapArea(window.grid), window.need, None, read_captures([], by_place=True))
-        return Tasking(terrain, [PassLayout("main", RULES)], self.weather, [], TableOptions(look_ahead))
+        return Tasking(
+            terrain, [PassLayout("main", RULES)], self.weather, [], TableOptions(look_ahead, seed=seed)
+        )
 
     def campaign(
         self, number: int, look_ahead: int = 4, eyes: tuple[Model, ModelSpec] | None = None, **options: float
     ) -> Campaign:
         window = self.windows[number]
-        tasking, pixels = self.tasking(window, look_ahead), None
+        # A seed for each, so that no figure rests on one lucky draw of the planner's fields.
+        tasking, pixels = self.tasking(window, look_ahead, seed=number), None
         if eyes:
             pixels = ImageryUnder(self.data / "nigeria/day.tif", eyes[0], eyes[1].pixels, window.grid, 12)
         return Campaign(
