@@ -139,7 +139,7 @@ def test_an_answer_keeps_the_frame_that_the_board_took():
     sight = Sight(
         Source.PIXELS, Cells(1, 2, 1, 1), rng.integers(0, 256, (5, 5, 3), np.uint8), rng.random((5, 5)) < 0.5
     )
-    answer = Answer((3, 4, True), View(Cells(4, 0, 2, 9), False), (1, 2, 3, 2**40), b"ab", b"cdef", sight)
+    answer = Answer((3, 4, True), View(Cells(4, 0, 2, 9), False), (0, 1, 2, 3, 2**40), b"ab", b"cdef", sight)
     back = Answer.unpack(answer.pack())
     assert back[:5] == answer[:5]
     assert all(np.array_equal(*pair) for pair in zip(back.taken, sight, strict=True))

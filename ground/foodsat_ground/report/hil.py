@@ -7,6 +7,7 @@ from foodsat_ground.simulate.hil.verdict import PERCENTILES, percentiles, thrott
 
 NOT_REPORTED = "not reported"
 TIME_NAMES = {
+    "scrub": "scrub the tables",
     "frame": "take the frame",
     "infer": "tile and infer",
     "reduce": "reduce to cells",

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from foodsat_onboard.link import telemetry
 from foodsat_onboard.link.cameras import Camera
-from foodsat_onboard.link.pilot import Pilot
+from foodsat_onboard.link.pilot import Damaged, Pilot
 from foodsat_onboard.link.store import Store
 from foodsat_shared import FoodsatError
 from foodsat_shared.errors import describe_os_error
@@ -120,6 +120,11 @@ class Board:
             raise FoodsatError("The board has no bundle. Upload one.")
         return self._live
 
+    def _repair(self, damage: Damaged) -> None:
+        log.warning("Loading the bundle from disk again, after a scrub: %s", damage)
+        self._make_live(Pilot(self._store, self._pilot().listing, self._fly))
+        self._repairs += 1
+
     def _status_command(self, body: bytes) -> bytes:
         status = {
             "live": self.live_id,
@@ -174,18 +179,19 @@ class Board:
         self._switch(self._bundles[1:])
 
     def _start_command(self, body: bytes) -> bytes:
-        live = self._pilot()
+        digest, saved = body[:DIGEST_BYTES], body[DIGEST_BYTES:]
         try:
-            live.core.scrub()
-        except FoodsatError as error:
-            log.warning("Loading the bundle from disk again, after a scrub: %s", error)
-            live.land()
-            self._make_live(Pilot(self._store, live.listing, self._fly))
-            self._repairs += 1
-        return self._pilot().start(body[:DIGEST_BYTES], body[DIGEST_BYTES:]).pack()
+            return self._pilot().start(digest, saved).pack()
+        except Damaged as damage:
+            self._repair(damage)
+            return self._pilot().start(digest, saved).pack()
 
     def _step_command(self, body: bytes) -> bytes:
-        return self._pilot().step(Sight.unpack(body), self._camera).pack()
+        try:
+            return self._pilot().step(Sight.unpack(body), self._camera).pack()
+        except Damaged as damage:
+            self._repair(damage)
+            return b""
 
     def _flip_command(self, body: bytes) -> None:
         self._check_faults()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from itertools import pairwise
 from time import perf_counter_ns
 
 from foodsat_onboard.link.cameras import Camera, Shot
@@ -14,6 +15,13 @@ from foodsat_onboard.policy import Policy
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.listing import Listing, Role
 from foodsat_shared.link.messages import Answer, Cells, Sight, Source, View
+
+# Larger tables are scrubbed less often, so that this much is read for each step on average.
+SCRUBBED_BYTES_A_STEP = 2**20
+
+
+class Damaged(Exception):
+    """A scrub found a changed bit in a loaded table, and the flight has ended."""
 
 
 def _open_model(files: dict[int, bytes]) -> Model | None:
@@ -40,6 +48,8 @@ class Pilot:
         self.core: Core = FlyCore(fly, files.get(Role.MODEL_BIN)) if fly else OwnCore(self._model)
         self._loaded: bytes | None = None
         self._view: View | None = None
+        self._model_bytes = sum(map(len, files.values()))
+        self._unscrubbed_bytes = 0
         try:
             for digest in self._policies:
                 self._load_policy(digest)
@@ -51,6 +61,7 @@ class Pilot:
         if digest not in self._policies:
             raise FoodsatError("The live bundle has no such policy. Upload the bundle first.")
         self.land()
+        self._scrub()
         if digest != self._loaded:
             self._load_policy(digest)
         self._steps = self._policy.resume(saved).native.steps if saved else 0
@@ -64,14 +75,18 @@ class Pilot:
     def flip(self, in_model: bool, bit: int) -> None:
         if not (self._model and self._model.native is not None if in_model else self._loaded):
             raise FoodsatError("libfoodsat has not loaded such a table.")
-        # The library trusts a loaded table, so no step may run on it before the scrub at the next start.
-        self.land()
         self.core.flip(in_model, bit)
+        # The library trusts a loaded table, so a rehearsal must not wait for a large table's turn.
+        self._unscrubbed_bytes = 0
 
     def step(self, sight: Sight, camera: Camera | None) -> Answer:
         if self._view is None or self._view.done:
             raise FoodsatError("No flight is under way. Start one.")
         began = perf_counter_ns()
+        self._unscrubbed_bytes -= SCRUBBED_BYTES_A_STEP
+        if self._unscrubbed_bytes <= 0:
+            self._scrub()
+        scrubbed = perf_counter_ns()
         taken = self._take(camera, self._view.cells) if sight.source == Source.BOARD else None
         sight = taken or sight
         check_sight(sight, self._policy, self._model)
@@ -83,11 +98,20 @@ class Pilot:
         reduced = perf_counter_ns()
         seen = sight.pixels.tobytes() if sight.source == Source.LEVELS else levels
         step, self._view = self.core.decide(sight.cells, seen)
-        stage_ns = framed - began, inferred - framed, reduced - inferred, perf_counter_ns() - reduced
+        moments = began, scrubbed, framed, inferred, reduced, perf_counter_ns()
+        stage_ns = tuple(end - start for start, end in pairwise(moments))
         self._steps += 1
         if taken:
             self._new_rows.saw(taken.cells, levels)
         return Answer(step, self._view, stage_ns, scores, levels, taken)
+
+    def _scrub(self) -> None:
+        try:
+            self.core.scrub()
+        except FoodsatError as error:
+            self.land()
+            raise Damaged(error) from None
+        self._unscrubbed_bytes = self._model_bytes + (len(self._policy.content) if self._loaded else 0)
 
     def _load_policy(self, digest: bytes) -> None:
         policy = Policy(self._store.read(self._policies[digest]))

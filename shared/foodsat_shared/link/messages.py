@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 DIGEST_BYTES = 32
-STAGES = ("frame", "infer", "reduce", "decide")
+STAGES = ("scrub", "frame", "infer", "reduce", "decide")
 
 PIECE = struct.Struct(">HI")  # the entry's number, offset
 HELD = struct.Struct(">I")

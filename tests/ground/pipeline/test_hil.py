@@ -1,5 +1,6 @@
 import csv
 import socket
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
@@ -17,11 +18,11 @@ from foodsat_ground.settings.plan import PlanSettings
 from foodsat_ground.settings.simulate import SimulateSettings
 from foodsat_onboard.link.board import Board
 from foodsat_shared import FoodsatError
-from foodsat_shared.link.messages import Answer, Command
+from foodsat_shared.link.messages import Answer, Command, Sight, Source
 from tests.boards import board_process, server_thread
 from tests.networks import Network, brightness_tflite
 from tests.passes import hilly_need, tle_text, write_map
-from tests.policies import need_grid, write_bundle
+from tests.policies import clouded_frame, need_grid, write_bundle
 
 
 @pytest.fixture(scope="module")
@@ -160,6 +161,60 @@ def test_a_failure_is_shown_and_replays_with_and_without_a_board(bundle, tmp_pat
         (tmp_path / "bad.bin").write_bytes(content)
         with pytest.raises(FoodsatError, match=cause):
             run(bundle, tmp_path, replay=tmp_path / "bad.bin")
+
+
+def upset_at(steps, in_model=False):
+    class Upset(Board):
+        """A bit flips with no command, as it would in orbit."""
+
+        done = 0
+
+        def answer(self, code, body):
+            self.done += code == Command.STEP
+            if code == Command.STEP and self.done in steps:
+                self._live.core.flip(in_model, 999)
+            return super().answer(code, body)
+
+    return Upset
+
+
+@pytest.mark.parametrize("in_model", [False, True])
+def test_a_bit_that_flips_unasked_is_mended_before_the_next_step(bundle, tmp_path, no_report, in_model):
+    with server_thread(tmp_path / "store", kind=upset_at([3], in_model)) as url:
+        facts = run(bundle, tmp_path, link=url, runs=1)
+    assert facts["passed"] and "damaged table 1 time(s) unasked" in facts["notes"][0]
+
+
+def test_a_board_that_gave_up_in_flight_fails_in_its_recording_too(bundle, tmp_path, no_report):
+    with server_thread(tmp_path / "store", kind=upset_at(range(3, 99))) as url:
+        flown = run(bundle, tmp_path, link=url, runs=1, record=True)
+    judged = run(bundle, tmp_path, replay=flown["recording"])
+    assert results(flown)["flight"] is results(judged)["flight"] is judged["passed"] is False
+
+
+def test_a_board_that_steps_on_a_flipped_bit_fails(bundle, tmp_path, no_report):
+    class Careless(Board):
+        def answer(self, code, body):
+            return b"" if code == Command.FLIP else super().answer(code, body)
+
+    with server_thread(tmp_path / "store", kind=Careless, allows_faults=True) as url:
+        found = results(run(bundle, tmp_path, link=url, runs=1, flip_bit=True))
+    assert found["flipped bit in the policy"] is False and found["decisions"]
+
+
+def test_a_board_that_sends_back_a_wrong_frame_fails(bundle, tmp_path, no_report):
+    class Cropping(Board):
+        def answer(self, code, body):
+            reply = super().answer(code, body)
+            if code != Command.STEP:
+                return reply
+            answer = Answer.unpack(reply)
+            return answer._replace(taken=answer.taken._replace(pixels=answer.taken.pixels[1:])).pack()
+
+    camera = SimpleNamespace(take=lambda shot: Sight(Source.PIXELS, shot.grid, clouded_frame(shot.grid[2:])))
+    with server_thread(tmp_path / "store", kind=Cropping, camera=camera) as url:
+        facts = run(bundle, tmp_path, link=url, board_frames=True)
+    assert not facts["passed"] and "wrong frame" in facts["checks"][-1]["detail"]
 
 
 def test_a_board_that_refuses_the_bundle_fails_and_its_words_stay_text(bundle, tmp_path):

@@ -128,7 +128,9 @@ def test_scores_may_differ_by_the_tolerance_and_no_more(tmp_path, gap, passed):
     ("deadline_ms", "percentile", "passed"), [(900, 100, False), (900, 90, True), (2000, 100, True)]
 )
 def test_one_slow_step_misses_the_deadline(tmp_path, deadline_ms, percentile, passed):
-    book = fly_pass_on(tmp_path, amiss_at_step_3(lambda a: a._replace(stage_ns=(0, 6 * 10**8, 0, 4 * 10**8))))
+    book = fly_pass_on(
+        tmp_path, amiss_at_step_3(lambda a: a._replace(stage_ns=(0, 0, 6 * 10**8, 0, 4 * 10**8)))
+    )
     assert verdict.deadline_check(book, deadline_ms, percentile, False).passed is passed
     assert verdict.percentiles(book.board_ms())["max"] == 1000
 

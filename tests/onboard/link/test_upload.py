@@ -37,7 +37,7 @@ def test_only_what_changed_is_sent(tmp_path):
     old, new = small_load(0), small_load(1)
     with server_thread(tmp_path) as url, desk(url) as remote:
         upload(remote, old.cargo)
-        assert upload(remote, old.cargo).link_bytes == 0
+        assert upload(remote, old.cargo).sent_bytes == 0
         assert upload(remote, new.cargo).sent_bytes == sum(
             len(each.content) for each in new.policies.values()
         )
@@ -124,6 +124,17 @@ def test_a_live_bundle_that_rots_on_disk_gives_way_to_the_previous(tmp_path):
         assert remote.status().live == old.cargo.id
         assert upload(remote, new.cargo).sent_bytes == rotten.size
         assert new.flies_alike(remote)
+
+
+def test_a_file_that_rots_under_a_running_server_is_sent_again(tmp_path):
+    old, new = small_load(0), small_load(1)
+    with server_thread(tmp_path) as url, desk(url) as remote:
+        upload(remote, old.cargo)
+        upload(remote, new.cargo)
+        rotten = new.cargo.listing[1]
+        spoil(tmp_path / "files" / rotten.digest.hex())
+        assert upload(remote, new.cargo).sent_bytes == rotten.size
+        assert new.flies_alike(remote) and remote.status().previous == old.cargo.id
 
 
 def test_a_board_with_a_spoilt_record_starts_empty(tmp_path):

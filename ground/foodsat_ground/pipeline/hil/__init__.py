@@ -45,6 +45,9 @@ def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
                 outcome = _replay(recording, bundle, trial, settings)
             else:
                 outcome = _fly(bundle, trial, settings)
+            for check in outcome.checks:
+                if trial.recorder and check.passed is False:
+                    trial.recorder.failure(check)
         _conclude(outcome, bundle, trial, settings)
         # Imported late: a refusal should not wait for the drawing library.
         from foodsat_ground.report.hil_files import JUNIT, REPORT, write_reports
@@ -100,8 +103,7 @@ def _replay(recording: Recording, bundle: OpenBundle, trial: Trial, settings: Hi
                 remote, bundle, recorded_sorties(recording, bundle.policies), count, trial, settings
             )
     else:
-        trial.judge_recording(recording, bundle.policies)
-        outcome = Outcome(trial.book, settings.deadline_ms)
+        outcome = Outcome(trial.book, settings.deadline_ms, trial.judge_recording(recording, bundle.policies))
         outcome.notes.append("No board flew now: the answers and times are the recording's.")
     outcome.setup["Frames"] = f"those of {Path(recording.source).name}"
     return outcome

@@ -49,6 +49,8 @@ def sit(
             outcome.checks.append(
                 Check("roll back", True, f"Bundle {remote.roll_back().live:.12} is live again.")
             )
+    if (repairs := _repairs_since(status, outcome.statuses) - faults.flips) > 0:
+        outcome.notes.append(f"The board found a damaged table {repairs} time(s) unasked. Check its memory.")
     if unasked := max(len(remote.boots) - 1 - faults.restarts, 0):
         outcome.notes.append(f"The board restarted {unasked} time(s) unasked. Read the server's log.")
     elif len(remote.breaks) > faults.restarts:
@@ -56,6 +58,11 @@ def sit(
             f"The link broke {len(remote.breaks)} time(s). The last cause: {remote.breaks[-1]}."
         )
     return outcome
+
+
+def _repairs_since(first: Status, later: list[Status]) -> int:
+    """The board counts anew at each boot."""
+    return sum({status.boot: status.repairs for status in (first, *later)}.values()) - first.repairs
 
 
 @contextmanager

@@ -9,7 +9,7 @@ from foodsat_ground.simulate.hil.remote import Remote
 from foodsat_ground.simulate.hil.sortie import BoardFlight
 from foodsat_ground.simulate.hil.verdict import Check
 from foodsat_shared.grid import UNKNOWN
-from foodsat_shared.link.messages import FLIP, Command
+from foodsat_shared.link.messages import FLIP, Command, Sight
 
 FLIPPED_BIT, UPLOAD_RESTART, PASS_RESTART = "flipped bit", "restart in mid-upload", "restart in mid-pass"
 
@@ -19,6 +19,7 @@ class BoardFaults:
         self._remote, self._pending = remote, list(wanted)
         self._tables = {"policy": False} | ({"model": True} if has_model_bin else {})
         self._random = random.Random(seed)
+        self.flips = 0
         self._checks: list[Check] = []
         self._restarts: list[tuple[str, str, str]] = []  # the fault, the boot that it ended, and when
 
@@ -60,15 +61,17 @@ class BoardFaults:
         self._pending.remove(FLIPPED_BIT)
         remote = self._remote
 
-        def is_repaired(in_model: bool) -> bool:
-            repairs = remote.ask_status().repairs
+        def is_found(in_model: bool) -> bool:
             remote.tell(Command.FLIP, FLIP.pack(in_model, self._random.getrandbits(32)))
+            # Resuming takes back this step, should the board make it.
+            answer = flight.try_step(Sight())
             flight.resume()
-            return remote.ask_status().repairs > repairs
+            return answer is None
 
         for table, in_model in self._tables.items():
-            found = remote.persist(partial(is_repaired, in_model), flight.resume)
-            outcome = "found it, and loaded the table again" if found else "did not find it"
+            found = remote.persist(partial(is_found, in_model), flight.resume)
+            outcome = "found it, and loaded the table again" if found else "made its next step with it"
+            self.flips += 1
             self._checks.append(
                 Check(f"{FLIPPED_BIT} in the {table}", found, f"After step {steps}. The board {outcome}.")
             )

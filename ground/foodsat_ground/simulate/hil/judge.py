@@ -49,7 +49,7 @@ class Judge:
 
     def __init__(self, policy: Policy, model: Model | None, tolerance: int) -> None:
         self.flight, self.new_rows = policy.start(), NewRows(policy, model)
-        self._model, self._tolerance = model, tolerance
+        self.model, self._tolerance = model, tolerance
         self.steps = self.steps_without_frame = self.scores = self.largest_gap = 0
         self.differences: dict[str, Difference] = {}  # the first of each kind
 
@@ -64,17 +64,17 @@ class Judge:
 
     def compare(self, exchange: Exchange) -> None:
         sight, answer, _, whole_view = exchange
-        check_sight(sight, self.flight.policy, self._model)
+        check_sight(sight, self.flight.policy, self.model)
         self.steps += 1
         if sight.source == Source.NOTHING:
             self.steps_without_frame += not self.new_rows.of(view_of(self.flight).cells).is_empty
         levels = sight.pixels.tobytes() if sight.source == Source.LEVELS else b""
-        if self._model and sight.source == Source.PIXELS:
-            levels = self._compare_levels(self._model, sight, answer)
+        if self.model and sight.source == Source.PIXELS:
+            levels = self._compare_levels(self.model, sight, answer)
             self.new_rows.saw(sight.cells, levels)
-        if self._model and whole_view and not self._tolerance:
+        if self.model and whole_view and not self._tolerance:
             # The simulator's own call, on the whole frame.
-            self.flight.look(self._model, whole_view.pixels, whole_view.valid, whole_view.cells.slices)
+            self.flight.look(self.model, whole_view.pixels, whole_view.valid, whole_view.cells.slices)
         else:
             observe_levels(self.flight, sight.cells, levels)
         if (step := self.flight.step()) != answer.decision:

@@ -8,15 +8,19 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import IO, NamedTuple
 
+from pydantic import TypeAdapter
+
 from foodsat_ground.simulate.hil.judge import Exchange
-from foodsat_ground.simulate.hil.remote import Status
+from foodsat_ground.simulate.hil.remote import Status, Words
+from foodsat_ground.simulate.hil.verdict import Check
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.messages import MAX_MESSAGE_BYTES, VIEW, Answer, Sight, View
 
+WORDS: TypeAdapter[str] = TypeAdapter(Words)
 MAGIC, FORMAT = b"FSRC", 1
 LEAD = struct.Struct(">4sI32s")  # magic, format, bundle id
 RECORD = struct.Struct(">cI")  # kind, size
-STATUS, FLIGHT, STEP, END = b"S", b"F", b"X", b"E"
+STATUS, FLIGHT, STEP, FAILURE, END = b"S", b"F", b"X", b"C", b"E"
 STEP_HEAD = struct.Struct(">QI")  # round trip in ns, the sight's size
 MAX_RECORD_BYTES = 2 * MAX_MESSAGE_BYTES
 
@@ -37,6 +41,10 @@ class Recorder:
                 STEP, STEP_HEAD.pack(exchange.round_trip_ns, len(sight)), sight, exchange.answer.pack()
             )
             yield exchange
+
+    def failure(self, check: Check) -> None:
+        """For a check that the steps alone would not fail again."""
+        self._write(FAILURE, json.dumps([check.name, check.detail]).encode())
 
     def close(self) -> None:
         self._write(END)
@@ -66,16 +74,16 @@ class Recording:
             )
         self.bundle_id: str = digest.hex()
 
-    def __iter__(self) -> Iterator[Status | RecordedFlight]:
+    def __iter__(self) -> Iterator[Status | RecordedFlight | Check]:
         for _, group in groupby(self._numbered(), lambda item: item[0]):
             items = (item for _, item in group)
             head = next(items)
             if isinstance(head, RecordedFlight):
                 yield head._replace(exchanges=(item for item in items if isinstance(item, Exchange)))
-            elif isinstance(head, Status):
+            elif not isinstance(head, Exchange):
                 yield head
 
-    def _numbered(self) -> Iterator[tuple[int, Status | RecordedFlight | Exchange]]:
+    def _numbered(self) -> Iterator[tuple[int, Status | RecordedFlight | Exchange | Check]]:
         """A step shares its number with the flight before it."""
         self._file.seek(LEAD.size)
         number = 0
@@ -94,12 +102,15 @@ class Recording:
             raise FoodsatError(f"{self.source}: it is cut or corrupt. Copy or record it again.") from None
 
 
-def _parse(kind: bytes, body: bytes) -> Status | RecordedFlight | Exchange:
+def _parse(kind: bytes, body: bytes) -> Status | RecordedFlight | Exchange | Check:
     if kind == STATUS:
         return Status.model_validate_json(body)
     if kind == FLIGHT:
         name, run = json.loads(body[VIEW.size :])
         return RecordedFlight(str(name), int(run), View.unpack(body[: VIEW.size]), iter(()))
+    if kind == FAILURE:
+        name, detail = map(WORDS.validate_python, json.loads(body))
+        return Check(name, False, detail)
     if kind != STEP:
         raise ValueError(kind)
     round_trip_ns, sight_bytes = STEP_HEAD.unpack_from(body)

@@ -12,8 +12,12 @@ from foodsat_ground.simulate.hil.remote import Remote
 from foodsat_ground.simulate.pass_flight import cloud_levels
 from foodsat_ground.weather.opacity import Opacity
 from foodsat_onboard import Policy
+from foodsat_onboard.link.core import check_sight
+from foodsat_shared import FoodsatError
 from foodsat_shared.link.listing import Role, entry_for
 from foodsat_shared.link.messages import Answer, Cells, Command, Sight, Source, View
+
+MAX_REPAIRS_A_STEP = 3
 
 # From a view to what is seen in it, or to None where the frames have run out.
 Eyes = Callable[[Cells], Sight | None]
@@ -65,12 +69,28 @@ class BoardFlight:
             answer, round_trip_ns = self.remote.persist(partial(self._step, sight), self.resume)
             self.view = answer.view
             if sight.source == Source.BOARD:
-                if answer.taken is None:
-                    raise BoardFault("The board did not send back the frame that it took.")
-                sight = answer.taken
+                sight = self._taken_frame(answer)
             yield Exchange(sight, answer._replace(taken=None), round_trip_ns, whole_view)
 
+    def try_step(self, sight: Sight) -> Answer | None:
+        """Return None where the board found a damaged table instead, so that the flight must be resumed."""
+        return self.remote.ask(
+            Command.STEP, sight.pack(), lambda reply: Answer.unpack(reply) if reply else None
+        )
+
     def _step(self, sight: Sight) -> tuple[Answer, int]:
-        began_ns = perf_counter_ns()
-        answer = self.remote.ask(Command.STEP, sight.pack(), Answer.unpack)
-        return answer, perf_counter_ns() - began_ns
+        for _ in range(MAX_REPAIRS_A_STEP):
+            began_ns = perf_counter_ns()
+            if answer := self.try_step(sight):
+                return answer, perf_counter_ns() - began_ns
+            self.resume()
+        raise BoardFault("The board keeps finding its tables damaged. Check its memory and its supply.")
+
+    def _taken_frame(self, answer: Answer) -> Sight:
+        if answer.taken is None:
+            raise BoardFault("The board did not send back the frame that it took.")
+        try:
+            check_sight(answer.taken, self.policy, self._judge.model)
+        except FoodsatError as error:
+            raise BoardFault(f"The board sent back a wrong {error}") from None
+        return answer.taken

@@ -9,6 +9,7 @@ from foodsat_ground.simulate.hil.logbook import Logbook
 from foodsat_ground.simulate.hil.recording import RecordedFlight, Recorder, Recording
 from foodsat_ground.simulate.hil.remote import Remote, Status
 from foodsat_ground.simulate.hil.sortie import BoardFlight, Eyes, Sortie
+from foodsat_ground.simulate.hil.verdict import Check
 from foodsat_onboard import Model, Policy
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.messages import View
@@ -44,15 +45,20 @@ class Trial:
             self._enter(sortie, judge, flight.view, flight.exchanges(before_step))
         self.note_status(remote.status())
 
-    def judge_recording(self, recording: Recording, policies: Mapping[str, Policy]) -> None:
+    def judge_recording(self, recording: Recording, policies: Mapping[str, Policy]) -> list[Check]:
+        """Return the failures that lie outside the steps, such as a board that went away."""
+        failures = []
         for item in recording:
             if isinstance(item, Status):
                 self.note_status(item)
+            elif isinstance(item, Check):
+                failures.append(item)
             else:
                 sortie = _sortie(item, policies, recording.source)
                 self._enter(
                     sortie, Judge(sortie.policy, self.model, self.tolerance), item.view, item.exchanges
                 )
+        return failures
 
     def _enter(self, sortie: Sortie, judge: Judge, view: View, exchanges: Iterable[Exchange]) -> None:
         judge.compare_view(view)

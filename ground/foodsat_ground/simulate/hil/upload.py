@@ -51,8 +51,8 @@ class Uploaded:
     was_live: bool = False
 
     def __str__(self) -> str:
-        if self.was_live:
-            return f"The bundle ({self.bundle_bytes:,} bytes) was live already, so nothing was sent."
+        if self.was_live and not self.lacking_bytes:
+            return f"The bundle ({self.bundle_bytes:,} bytes) was live already, so no file was sent."
         return (
             f"The board lacked {self.lacking_bytes:,} of {self.bundle_bytes:,} bytes. Making it live took "
             f"{self.link_bytes:,} on the link, and {self.seconds:.3g} s."
@@ -61,15 +61,11 @@ class Uploaded:
 
 def upload(remote: Remote, cargo: Cargo, progress: Progress | None = None) -> Uploaded:
     done = Uploaded(cargo.size_bytes, was_live=remote.status().live == cargo.id)
-    if done.was_live:
-        return done
     traffic, began_s = remote.link.line.traffic, time.perf_counter()
-    bytes_before, breaks_before = traffic.total_bytes, len(remote.breaks)
+    bytes_before = traffic.total_bytes
 
     def attempt() -> None:
-        # A break may have hidden the reply to an activation.
-        if len(remote.breaks) > breaks_before and remote.ask_status().live == cargo.id:
-            return
+        # Even a live bundle is offered: its files may have rotted on the board's disk since it was loaded.
         _send_files(remote, cargo, done, progress)
         remote.tell(Command.VALIDATE)
         remote.tell(Command.ACTIVATE)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from foodsat_ground.simulate.hil import judge
 from foodsat_ground.simulate.hil.logbook import Logbook
 
+NO_STEP = "No step was flown."
 PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "max": 100}
 # Raspberry Pi's `vcgencmd get_throttled`. The same bits, 16 places higher, mean "at some time since boot".
 THROTTLING = ("under-voltage", "frequency capped", "throttled", "soft temperature limit")
@@ -57,7 +58,7 @@ def scores_check(book: Logbook, tolerance: int) -> Check:
 def decisions_check(book: Logbook) -> Check:
     agreed = f"All {book.step_count:,} equal the desk's, in {len(book.flights):,} flight(s)."
     check = _agreement(book, "decisions", (judge.DECISION, judge.VIEW), agreed)
-    return Check("decisions", None, "No step was flown.") if check.passed and not book.step_count else check
+    return Check("decisions", None, NO_STEP) if check.passed and not book.step_count else check
 
 
 def deadlines_ms(book: Logbook, deadline_ms: float | None) -> NDArray[np.float64]:
@@ -70,7 +71,7 @@ def deadline_check(book: Logbook, deadline_ms: float | None, percentile: float, 
     deadlines = deadlines_ms(book, deadline_ms)
     timed = np.isfinite(deadlines)
     if not timed.any():
-        return Check("deadline", None, "No step had one. Give --deadline-ms.")
+        return Check("deadline", None, "No step had one. Give --deadline-ms." if book.step_count else NO_STEP)
     times, deadlines = book.board_ms()[timed], deadlines[timed]
     late = int((times > deadlines).sum())
     limit = (
