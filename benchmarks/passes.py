@@ -1,16 +1,14 @@
 """How small and how fast passes are: their policy, its planning, its flight, and a week's campaign."""
 
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 
-from benchmarks.measure import Figure, best_seconds, real_data, speedup
+from benchmarks.measure import Figure, best_seconds, real_data, run_process, speedup
 from benchmarks.pass_quality import CLOUDY_BAND, RULES, SHAPE, SetUp, set_up
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.plan.pass_problem import captured_cells
@@ -69,11 +67,7 @@ def one_pass(setup: SetUp) -> Iterator[Figure]:
 
 
 def _foodsat(*words: object) -> float:
-    started = time.perf_counter()
-    subprocess.run(
-        [sys.executable, "-m", "foodsat_ground", *map(str, words)], check=True, capture_output=True
-    )
-    return time.perf_counter() - started
+    return run_process(sys.executable, "-m", "foodsat_ground", *words)[0]
 
 
 def one_week(setup: SetUp, scratch: Path, full: bool) -> Iterator[Figure]:
