@@ -60,7 +60,7 @@ def describe(facts: Facts) -> Iterable[str]:
     yield from score_table(facts)
     yield from _warnings(facts)
     for reason, count in facts["left_out"].items():
-        yield f"Left out {count:,}: {reason}."
+        yield f"Rows left out ({reason}): {count:,}"
     if facts["map_from"] == "ground_map":
         parts = "location, colour and night lights" if facts["night_lights"] else "location and colour"
         covered = facts["scores"]["ground_map"]["within_90_interval"]

@@ -37,13 +37,17 @@ def _glow(light: Layer, cell_km: float) -> Layer:
     filled, weight = np.where(known, light, 0), known.astype(np.float32)
     layers = np.full((len(REACHES_KM), *light.shape), np.nan, np.float32)
     for layer, reach_km in zip(layers, REACHES_KM, strict=True):
-        total, share = (gaussian_filter(part, reach_km / cell_km, mode="constant") for part in (filled, weight))
+        total, share = (
+            gaussian_filter(part, reach_km / cell_km, mode="constant") for part in (filled, weight)
+        )
         # The root keeps a few cities from outweighing every town.
         np.sqrt(total / np.maximum(share, 1e-6), out=layer, where=share > 0.1)
     return layers
 
 
-def read_lights(path: Path, grid: Grid, latitude: Floats, longitude: Floats, lit_from: float | None) -> Lights:
+def read_lights(
+    path: Path, grid: Grid, latitude: Floats, longitude: Floats, lit_from: float | None
+) -> Lights:
     """Read the first band onto `grid`, whose unit is the metre. It must cover the places given."""
     with open_raster(path) as dataset:
         is_picture = dataset.count >= 3 and dataset.dtypes[0] == "uint8"
@@ -54,8 +58,8 @@ def read_lights(path: Path, grid: Grid, latitude: Floats, longitude: Floats, lit
     covered = np.isfinite(at_sites).all(axis=1)
     if covered.mean() < LEAST_SITES_COVERED:
         raise FoodsatError(
-            f"{path}: it has data at only {covered.sum():,} of the {len(covered):,} sites. Give night lights "
-            "that cover the survey, or leave out --night."
+            f"{path}: it has data at only {covered.sum():,} of the {len(at_sites):,} sites. Give night "
+            "lights that cover the survey, or leave out --night."
         )
     if not at_sites[covered].any():
         raise FoodsatError(f"{path}: nothing near any site is brighter than {lit_from:g}. Lower --lit-from.")

@@ -48,7 +48,7 @@ class ColourBasis:
         self._bumps = Nystroem(gamma=GAMMA, n_components=min(LANDMARKS, len(seen)), random_state=0)
         self._bumps.fit(self.whitening(seen).astype(float))
 
-    def at(self, whitened: Floats) -> Floats:
+    def at(self, whitened: Floats | Layer) -> Floats:
         return self._bumps.transform(whitened.astype(float))
 
     def site_means(self, colours: SiteColours) -> Floats:

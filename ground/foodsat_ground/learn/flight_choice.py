@@ -49,8 +49,8 @@ def held_out_network(
         for number, fold in enumerate(folds)
     ]
     taught = [
-        spare and spare.taught_by(teacher, examples, f.test)
-        for f, teacher in zip(folds, teachers, strict=True)
+        spare.taught_by(teacher, examples, fold.test) if spare else None
+        for fold, teacher in zip(folds, teachers, strict=True)
     ]
     if all(taught):
         diets += [replace(diet, taught=tiles) for diet, tiles in zip(diets, taught, strict=True)]
@@ -85,6 +85,6 @@ def final_network(
     spare: SpareTiles | None,
     teacher: GroundModel,
 ) -> FlightModel:
-    taught = spare and spare.taught_by(teacher, examples, held_out=np.empty(0, np.intp))
+    taught = spare.taught_by(teacher, examples, held_out=np.empty(0, np.intp)) if spare else None
     diet = Diet(np.arange(len(examples.pictures)), clouds, taught)
     return fit_flight_networks(examples, [diet], recipe, "Training on all sites")[0]

@@ -37,7 +37,7 @@ def tabulate(model: GroundModel, sites: Sites, lights: Lights | None, errors: Er
     ) + share * model.colour.intercept
     if lights:
         slopes = (1 - share) * model.place.slopes + share * model.colour.slopes
-        by_place += model.standard_lights(np.moveaxis(lights.layers, 0, -1)) @ slopes
+        by_place = by_place + model.standard_lights(np.stack(list(lights.layers), -1, dtype=float)) @ slopes
 
     axis = np.linspace(-CUBE_REACH, CUBE_REACH, CUBE_NODES)
     cube = np.stack(np.meshgrid(axis, axis, axis, indexing="ij"), axis=-1)

@@ -22,7 +22,7 @@ class Scores:
     within_groups: float  # NaN where no group has two sites that differ
 
 
-def bin_of(shares: Floats) -> Indices:
+def bin_of(shares: NDArray[np.floating]) -> Indices:
     """Return the paper's bin of each share, 0 to 5."""
     return np.digitize(shares, BIN_STARTS)
 

@@ -52,7 +52,7 @@ class Opened:
     @property
     def left_out(self) -> dict[str, int]:
         missed = len(self.surveyed) - len(self.examples.sites)
-        return self.surveyed.left_out | ({"with no imagery": missed} if missed else {})
+        return self.surveyed.left_out | ({"no imagery": missed} if missed else {})
 
 
 def _check_sites(sites: Sites, options: ExampleOptions) -> None:
