@@ -15,17 +15,17 @@ from foodsat_ground.data.model_spec import ModelSpec
 from foodsat_ground.data.need_map import NeedMap, read_need_map
 from foodsat_ground.pipeline.campaign_parts import ImageryUnder
 from foodsat_ground.pipeline.clouds import fit_clouds
-from foodsat_ground.plan.pass_area import MapArea
-from foodsat_ground.plan.pass_problem import PassRules
-from foodsat_ground.plan.pass_tasking import PassLayout, TableOptions, Tasking
-from foodsat_ground.plan.pass_terrain import terrain_of
+from foodsat_ground.plan.passes.area import MapArea
+from foodsat_ground.plan.passes.problem import PassRules
+from foodsat_ground.plan.passes.tasking import PassLayout, TableOptions, Tasking
+from foodsat_ground.plan.passes.terrain import terrain_of
 from foodsat_ground.settings.campaign import CampaignOptions
 from foodsat_ground.settings.clouds import CloudCoding, CloudSettings
-from foodsat_ground.simulate.campaign import RunSky, band_of, fly_runs, joined
-from foodsat_ground.simulate.campaign_ledger import patches_of
-from foodsat_ground.simulate.campaign_results import BandResult, Results, results_of
-from foodsat_ground.simulate.campaign_setup import Campaign, Stage
-from foodsat_ground.simulate.campaign_sky import campaign_sky
+from foodsat_ground.simulate.passes.campaign import RunSky, band_of, fly_runs, joined
+from foodsat_ground.simulate.passes.ledger import patches_of
+from foodsat_ground.simulate.passes.results import BandResult, Results, results_of
+from foodsat_ground.simulate.passes.setup import Campaign, Stage
+from foodsat_ground.simulate.passes.sky import campaign_sky
 from foodsat_ground.weather.fields import Sky
 from foodsat_ground.weather.model import Weather, read_weather
 from foodsat_ground.weather.opacity import is_cloudy

@@ -11,11 +11,11 @@ from scipy.ndimage import maximum_filter1d
 from benchmarks.measure import Figure, best_seconds, real_data, run_process, speedup
 from benchmarks.pass_quality import CLOUDY_BAND, RULES, SHAPE, SetUp, set_up
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.plan.pass_problem import captured_cells
-from foodsat_ground.plan.pass_values import summed_values
-from foodsat_ground.simulate.campaign import RunSky, fly_runs
-from foodsat_ground.simulate.campaign_setup import Stage
-from foodsat_ground.simulate.pass_flight import cloud_levels, fly_pass
+from foodsat_ground.plan.passes.problem import captured_cells
+from foodsat_ground.plan.passes.values import summed_values
+from foodsat_ground.simulate.passes.campaign import RunSky, fly_runs
+from foodsat_ground.simulate.passes.flight import cloud_levels, fly_pass
+from foodsat_ground.simulate.passes.setup import Stage
 from foodsat_ground.weather.opacity import is_cloudy
 from foodsat_onboard import Policy
 

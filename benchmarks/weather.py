@@ -12,10 +12,10 @@ from PIL import Image
 from benchmarks.measure import Figure, best_seconds, real_data, speedup
 from benchmarks.pass_quality import CLOUDY_BAND, SHAPE, SetUp, set_up
 from foodsat_ground.pipeline.clouds import fit_clouds
-from foodsat_ground.plan.pass_problem import captured_cells
+from foodsat_ground.plan.passes.problem import captured_cells
 from foodsat_ground.settings.clouds import CloudSettings
 from foodsat_ground.simulate.intervals import ratio_interval
-from foodsat_ground.simulate.pass_flight import cloud_levels
+from foodsat_ground.simulate.passes.flight import cloud_levels
 from foodsat_ground.weather.fields import GeneratedSky
 from foodsat_ground.weather.model import PAPER_WEATHER, Scale, Weather
 from foodsat_ground.weather.opacity import is_cloudy

@@ -3,9 +3,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from foodsat_ground.plan.pass_problem import PassCells, PassRules, captured_cells
-from foodsat_ground.plan.pass_table import TREND_ROWS, Outlook, pass_table
-from foodsat_ground.plan.pass_values import best_track
+from foodsat_ground.plan.passes.problem import PassCells, PassRules, captured_cells
+from foodsat_ground.plan.passes.table import TREND_ROWS, Outlook, pass_table
+from foodsat_ground.plan.passes.values import best_track
 from foodsat_ground.plan.policy_file import PolicyHead, policy_bytes
 from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError

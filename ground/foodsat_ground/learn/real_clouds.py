@@ -7,8 +7,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from foodsat_ground.data.cloud_legend import Mask
-from foodsat_ground.data.cloud_pictures import CloudPictures
+from foodsat_ground.data.clouds.legend import Mask
+from foodsat_ground.data.clouds.pictures import CloudPictures
 from foodsat_shared import FoodsatError
 from foodsat_shared.grid import TILE_PX
 

@@ -10,12 +10,12 @@ from foodsat_ground.data.grid import Grid
 from foodsat_ground.data.model_spec import PixelSpec
 from foodsat_ground.data.truth import read_truth
 from foodsat_ground.pipeline.simulate_parts import OpenPlan
-from foodsat_ground.plan.pass_store import tasking_file, tasking_from
+from foodsat_ground.plan.passes.store import tasking_file, tasking_from
 from foodsat_ground.settings.campaign import CampaignOptions
-from foodsat_ground.simulate.campaign_ledger import patches_of
-from foodsat_ground.simulate.campaign_setup import Campaign
-from foodsat_ground.simulate.campaign_sky import campaign_sky
-from foodsat_ground.simulate.pass_flight import Pixels
+from foodsat_ground.simulate.passes.flight import Pixels
+from foodsat_ground.simulate.passes.ledger import patches_of
+from foodsat_ground.simulate.passes.setup import Campaign
+from foodsat_ground.simulate.passes.sky import campaign_sky
 from foodsat_ground.weather.fields import Places
 from foodsat_ground.weather.sources import open_sky
 from foodsat_onboard import Model

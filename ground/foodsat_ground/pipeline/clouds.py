@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from pathlib import Path
 
-from foodsat_ground.data.cloud_history import open_history
+from foodsat_ground.data.clouds.history import open_history
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.progress import track
 from foodsat_ground.settings.clouds import CloudSettings

@@ -10,12 +10,12 @@ from foodsat_ground.data.grid import Grid
 from foodsat_ground.data.weights import read_forecast, read_weight
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.plan_parts import Plan, PlanInputs
-from foodsat_ground.plan.pass_area import MapArea, OrbitArea
-from foodsat_ground.plan.pass_camera import check_camera, tile_km_of, tiles_in_cell, usual_cell_km
-from foodsat_ground.plan.pass_problem import PassRules
-from foodsat_ground.plan.pass_store import tasking_bytes, tasking_file
-from foodsat_ground.plan.pass_tasking import PassLayout, TableOptions, Tasking
-from foodsat_ground.plan.pass_terrain import Terrain, terrain_of
+from foodsat_ground.plan.passes.area import MapArea, OrbitArea
+from foodsat_ground.plan.passes.camera import check_camera, tile_km_of, tiles_in_cell, usual_cell_km
+from foodsat_ground.plan.passes.problem import PassRules
+from foodsat_ground.plan.passes.store import tasking_bytes, tasking_file
+from foodsat_ground.plan.passes.tasking import PassLayout, TableOptions, Tasking
+from foodsat_ground.plan.passes.terrain import Terrain, terrain_of
 from foodsat_ground.plan.policy_file import check_grid_fits
 from foodsat_ground.progress import track
 from foodsat_ground.settings.plan_pass import MAX_LOOK_AHEAD, PassOptions
@@ -93,7 +93,7 @@ def _map_pass(grid: Grid, settings: PassOptions) -> list[PassLayout]:
 
 def _real_passes(source: str, terrain: Terrain, cell_km: float, settings: PassOptions) -> list[PassLayout]:
     # Imported late: a pass down the map needs no sun and no search tree.
-    from foodsat_ground.plan.pass_orbits import real_passes
+    from foodsat_ground.plan.passes.orbits import real_passes
 
     assert settings.tle and settings.from_
     start_unix_s = settings.from_.timestamp()

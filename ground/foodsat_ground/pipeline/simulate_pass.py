@@ -16,11 +16,11 @@ from foodsat_ground.progress import track
 from foodsat_ground.report.campaign import campaign_page
 from foodsat_ground.report.page import REPORT
 from foodsat_ground.settings.campaign import CampaignOptions
-from foodsat_ground.simulate.campaign import BLIND, Tallies, fly_runs, joined
-from foodsat_ground.simulate.campaign_ledger import CAPTURES, LOST, NEED
-from foodsat_ground.simulate.campaign_replay import replay
-from foodsat_ground.simulate.campaign_results import Results, results_of
-from foodsat_ground.simulate.campaign_setup import Campaign
+from foodsat_ground.simulate.passes.campaign import BLIND, Tallies, fly_runs, joined
+from foodsat_ground.simulate.passes.ledger import CAPTURES, LOST, NEED
+from foodsat_ground.simulate.passes.replay import replay
+from foodsat_ground.simulate.passes.results import Results, results_of
+from foodsat_ground.simulate.passes.setup import Campaign
 from foodsat_onboard.frames import ppm_bytes
 from foodsat_onboard.log import write_log
 from foodsat_shared import FoodsatError

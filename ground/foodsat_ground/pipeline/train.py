@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from foodsat_ground.data.cloud_pictures import open_cloud_pictures
+from foodsat_ground.data.clouds.pictures import open_cloud_pictures
 from foodsat_ground.data.digest import recorded
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.model_spec import ModelSpec

@@ -4,10 +4,10 @@ from foodsat_ground.report import campaign_charts as charts
 from foodsat_ground.report.campaign_names import BOUND, OURS, cover_text, three_digits, titles_of
 from foodsat_ground.report.page import Page
 from foodsat_ground.report.pass_player import add_player
-from foodsat_ground.simulate.campaign import Tallies
-from foodsat_ground.simulate.campaign_replay import Replay
-from foodsat_ground.simulate.campaign_results import Results
-from foodsat_ground.simulate.campaign_setup import Campaign
+from foodsat_ground.simulate.passes.campaign import Tallies
+from foodsat_ground.simulate.passes.replay import Replay
+from foodsat_ground.simulate.passes.results import Results
+from foodsat_ground.simulate.passes.setup import Campaign
 from foodsat_onboard.log import utc_text
 
 

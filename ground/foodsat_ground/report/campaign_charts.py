@@ -14,12 +14,12 @@ from foodsat_ground.report.campaign_names import COLOURS, OURS, cover_text, titl
 from foodsat_ground.report.charts import draw_intervals
 from foodsat_ground.report.maps import draw_clouds, draw_map
 from foodsat_ground.report.page import Page
-from foodsat_ground.simulate.campaign import Tallies
-from foodsat_ground.simulate.campaign_ledger import NEED
-from foodsat_ground.simulate.campaign_replay import Replay, ReplayedPass
-from foodsat_ground.simulate.campaign_results import Results
-from foodsat_ground.simulate.campaign_setup import Campaign
 from foodsat_ground.simulate.intervals import Interval, mean_interval
+from foodsat_ground.simulate.passes.campaign import Tallies
+from foodsat_ground.simulate.passes.ledger import NEED
+from foodsat_ground.simulate.passes.replay import Replay, ReplayedPass
+from foodsat_ground.simulate.passes.results import Results
+from foodsat_ground.simulate.passes.setup import Campaign
 from foodsat_ground.weather.opacity import is_cloudy
 
 

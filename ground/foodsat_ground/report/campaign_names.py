@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.report import style
-from foodsat_ground.simulate.campaign_results import BandResult
+from foodsat_ground.simulate.passes.results import BandResult
 
 OURS, BOUND = "foodsat", "clairvoyant bound"
 COLOURS = {

@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from foodsat_ground.report import style
 from foodsat_ground.report.campaign_names import three_digits, titles_of, top_of_scale
 from foodsat_ground.report.page import Page
-from foodsat_ground.simulate.campaign_replay import Replay, ReplayedPass
-from foodsat_ground.simulate.campaign_results import Results
-from foodsat_ground.simulate.campaign_setup import Campaign
+from foodsat_ground.simulate.passes.replay import Replay, ReplayedPass
+from foodsat_ground.simulate.passes.results import Results
+from foodsat_ground.simulate.passes.setup import Campaign
 from foodsat_ground.weather.opacity import is_cloudy
 
 TELLING_COVER = 0.5

@@ -9,10 +9,10 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from foodsat_ground.simulate.camera import Camera
-from foodsat_ground.simulate.campaign import RunSky
-from foodsat_ground.simulate.campaign_ledger import NEED, Ledger
-from foodsat_ground.simulate.campaign_setup import Campaign, Stage
-from foodsat_ground.simulate.pass_flight import cloud_levels, frames_that_arrive
+from foodsat_ground.simulate.passes.campaign import RunSky
+from foodsat_ground.simulate.passes.flight import cloud_levels, frames_that_arrive
+from foodsat_ground.simulate.passes.ledger import NEED, Ledger
+from foodsat_ground.simulate.passes.setup import Campaign, Stage
 from foodsat_ground.weather.opacity import is_cloudy
 from foodsat_shared.grid import UNKNOWN
 

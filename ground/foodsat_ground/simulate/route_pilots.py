@@ -11,7 +11,7 @@ from foodsat_ground.plan.route_discounted import DiscountedPolicy
 from foodsat_ground.plan.route_mission import RouteMission
 from foodsat_ground.plan.search import find_route
 from foodsat_ground.simulate.camera import Camera
-from foodsat_ground.simulate.pass_flight import cloud_levels
+from foodsat_ground.simulate.passes.flight import cloud_levels
 from foodsat_ground.weather.opacity import Opacity, is_cloudy
 from foodsat_onboard import Policy
 from foodsat_onboard.flight import Flight, Step

@@ -6,7 +6,7 @@ from datetime import date
 
 import numpy as np
 
-from foodsat_ground.data.cloud_legend import Mask
+from foodsat_ground.data.clouds.legend import Mask
 from foodsat_ground.data.grid import Floats, Grid
 from foodsat_ground.settings.clouds import Axis, CloudSettings
 from foodsat_ground.weather import latent

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import numpy as np
 
-from foodsat_ground.data.cloud_files import MAX_SCENE_PIXELS, read_scenes
-from foodsat_ground.data.cloud_history import History, open_history
+from foodsat_ground.data.clouds.files import MAX_SCENE_PIXELS, read_scenes
+from foodsat_ground.data.clouds.history import History, open_history
 from foodsat_ground.settings.clouds import CloudCoding
 from foodsat_ground.settings.sky import SkyOptions
 from foodsat_ground.weather.fields import GeneratedSky, RecordedSky, Sky

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from affine import Affine
 
-from foodsat_ground.data.cloud_dates import date_in, read_dates
-from foodsat_ground.data.cloud_history import open_history
+from foodsat_ground.data.clouds.dates import date_in, read_dates
+from foodsat_ground.data.clouds.history import open_history
 from foodsat_ground.settings.clouds import CloudCoding
 from foodsat_shared import FoodsatError
 from tests.clouds import DEGREES, save_raster

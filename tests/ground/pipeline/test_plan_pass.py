@@ -6,8 +6,8 @@ from foodsat_ground.data.need_map import read_need_map
 from foodsat_ground.pipeline.plan import plan
 from foodsat_ground.pipeline.plan_parts import PlanInputs
 from foodsat_ground.pipeline.plan_pass import plan_passes
-from foodsat_ground.plan.pass_problem import captured_cells
-from foodsat_ground.plan.pass_store import tasking_from
+from foodsat_ground.plan.passes.problem import captured_cells
+from foodsat_ground.plan.passes.store import tasking_from
 from foodsat_ground.settings.base import fill
 from foodsat_ground.settings.plan import PlanSettings
 from foodsat_ground.weather.model import PAPER_WEATHER

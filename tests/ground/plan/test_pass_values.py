@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from foodsat_ground.plan.pass_problem import PassRules, captured_cells
-from foodsat_ground.plan.pass_values import best_track, summed_values
+from foodsat_ground.plan.passes.problem import PassRules, captured_cells
+from foodsat_ground.plan.passes.values import best_track, summed_values
 from foodsat_shared import FoodsatError
 from tests.passes import brute_force, keeps_rules, small_passes
 

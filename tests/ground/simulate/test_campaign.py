@@ -10,13 +10,21 @@ from foodsat_ground.pipeline.campaign_parts import open_campaign
 from foodsat_ground.pipeline.plan import plan
 from foodsat_ground.pipeline.simulate_parts import open_plan
 from foodsat_ground.pipeline.simulate_pass import fly_campaign
-from foodsat_ground.plan.pass_problem import PassRules
+from foodsat_ground.plan.passes.problem import PassRules
 from foodsat_ground.settings.campaign import CampaignOptions
 from foodsat_ground.settings.plan import PlanSettings
-from foodsat_ground.simulate.campaign import BANDS, BLIND, CLAIRVOYANT, OURS, STRAIGHT, band_of, fly_runs
-from foodsat_ground.simulate.campaign_bound import Bound, capped_worths, caps_for
-from foodsat_ground.simulate.campaign_ledger import LOST, NEED
-from foodsat_ground.simulate.campaign_replay import replay
+from foodsat_ground.simulate.passes.bound import Bound, capped_worths, caps_for
+from foodsat_ground.simulate.passes.campaign import (
+    BANDS,
+    BLIND,
+    CLAIRVOYANT,
+    OURS,
+    STRAIGHT,
+    band_of,
+    fly_runs,
+)
+from foodsat_ground.simulate.passes.ledger import LOST, NEED
+from foodsat_ground.simulate.passes.replay import replay
 from foodsat_ground.weather.model import Scale, Weather
 from foodsat_ground.weather.opacity import is_cloudy
 from tests.passes import FROM, fleet_text, hilly_need, keeps_rules, write_map

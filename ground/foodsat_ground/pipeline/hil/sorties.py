@@ -97,8 +97,8 @@ class Sorties:
     def _passes(self, opened: OpenPlan, names: list[str]) -> Iterator[Sortie]:
         # Imported late: a route needs none of the campaign's libraries.
         from foodsat_ground.pipeline.campaign_parts import open_campaign
-        from foodsat_ground.simulate.campaign import RunSky
-        from foodsat_ground.simulate.campaign_setup import Stage
+        from foodsat_ground.simulate.passes.campaign import RunSky
+        from foodsat_ground.simulate.passes.setup import Stage
 
         shared = CampaignOptions.model_fields.keys() & HilSettings.model_fields.keys() - {"runs"}
         campaign = open_campaign(opened, CampaignOptions(**self._settings.model_dump(include=shared)))

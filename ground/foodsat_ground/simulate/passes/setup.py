@@ -8,16 +8,16 @@ import numpy as np
 
 from foodsat_ground.data.districts import Districts
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.plan.pass_area import PATCHES_A_SIDE
-from foodsat_ground.plan.pass_problem import PassRules
-from foodsat_ground.plan.pass_tasking import PreparedPass, Tasking
-from foodsat_ground.plan.pass_values import best_track
+from foodsat_ground.plan.passes.area import PATCHES_A_SIDE
+from foodsat_ground.plan.passes.problem import PassRules
+from foodsat_ground.plan.passes.tasking import PreparedPass, Tasking
+from foodsat_ground.plan.passes.values import best_track
 from foodsat_ground.settings.campaign import CampaignOptions
-from foodsat_ground.simulate.campaign_bound import capped_worths, caps_for
-from foodsat_ground.simulate.campaign_ledger import Flags, Indices, Patches
-from foodsat_ground.simulate.campaign_sky import CampaignSky
-from foodsat_ground.simulate.pass_flight import Pixels
-from foodsat_ground.simulate.pass_greedy import homing_columns, thresholds_for
+from foodsat_ground.simulate.passes.bound import capped_worths, caps_for
+from foodsat_ground.simulate.passes.flight import Pixels
+from foodsat_ground.simulate.passes.greedy import homing_columns, thresholds_for
+from foodsat_ground.simulate.passes.ledger import Flags, Indices, Patches
+from foodsat_ground.simulate.passes.sky import CampaignSky
 from foodsat_ground.weather.fields import Places
 from foodsat_onboard import Policy
 from foodsat_onboard.flight import Track

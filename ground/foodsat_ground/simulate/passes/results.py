@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.simulate.campaign import BANDS, COVER_EDGES, GREEDY, Tallies, band_of
-from foodsat_ground.simulate.campaign_ledger import CAPTURES, LOST, NEED, Flags
 from foodsat_ground.simulate.intervals import Interval, mean_interval, ratio_interval
+from foodsat_ground.simulate.passes.campaign import BANDS, COVER_EDGES, GREEDY, Tallies, band_of
+from foodsat_ground.simulate.passes.ledger import CAPTURES, LOST, NEED, Flags
 
 # In the order of the places that they fly in.
 POLICIES = ("straight_down", "blind", "ours", "clairvoyant", "greedy")

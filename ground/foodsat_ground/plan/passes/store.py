@@ -12,10 +12,10 @@ from foodsat_ground.data.flight_log import Captures
 from foodsat_ground.data.grid import Grid
 from foodsat_ground.orbits.swath import Clock, Swath
 from foodsat_ground.orbits.track import GroundTrack
-from foodsat_ground.plan.pass_area import MapArea, OrbitArea
-from foodsat_ground.plan.pass_problem import PassRules
-from foodsat_ground.plan.pass_tasking import PassLayout, TableOptions, Tasking
-from foodsat_ground.plan.pass_terrain import Terrain
+from foodsat_ground.plan.passes.area import MapArea, OrbitArea
+from foodsat_ground.plan.passes.problem import PassRules
+from foodsat_ground.plan.passes.tasking import PassLayout, TableOptions, Tasking
+from foodsat_ground.plan.passes.terrain import Terrain
 from foodsat_ground.weather.model import Weather
 from foodsat_shared import FoodsatError
 

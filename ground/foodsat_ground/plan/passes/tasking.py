@@ -8,10 +8,10 @@ import numpy as np
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.need_map import Layer
 from foodsat_ground.orbits.swath import Swath
-from foodsat_ground.plan.pass_area import Keys
-from foodsat_ground.plan.pass_problem import PassCells, PassRules
-from foodsat_ground.plan.pass_table import TREND_ROWS, Outlook, pass_table
-from foodsat_ground.plan.pass_terrain import Terrain
+from foodsat_ground.plan.passes.area import Keys
+from foodsat_ground.plan.passes.problem import PassCells, PassRules
+from foodsat_ground.plan.passes.table import TREND_ROWS, Outlook, pass_table
+from foodsat_ground.plan.passes.terrain import Terrain
 from foodsat_ground.plan.policy_file import PolicyHead, policy_bytes
 from foodsat_ground.weather.fields import GeneratedSky, Places
 from foodsat_ground.weather.model import Weather

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.plan.pass_values import best_track
-from foodsat_ground.simulate.campaign_bound import Bound
-from foodsat_ground.simulate.campaign_ledger import NEED, Flags, Ledger
-from foodsat_ground.simulate.campaign_setup import Campaign, Stage
-from foodsat_ground.simulate.pass_flight import fly_pass
-from foodsat_ground.simulate.pass_greedy import fly_greedy
+from foodsat_ground.plan.passes.values import best_track
+from foodsat_ground.simulate.passes.bound import Bound
+from foodsat_ground.simulate.passes.flight import fly_pass
+from foodsat_ground.simulate.passes.greedy import fly_greedy
+from foodsat_ground.simulate.passes.ledger import NEED, Flags, Ledger
+from foodsat_ground.simulate.passes.setup import Campaign, Stage
 from foodsat_ground.weather.opacity import Opacity, is_cloudy
 from foodsat_onboard import Policy
 from foodsat_onboard.flight import Flight

@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.plan.pass_problem import PassRules
+from foodsat_ground.plan.passes.problem import PassRules
 
 THRESHOLD_STEP = 0.025
 WEIGHTED_THRESHOLDS = 32

@@ -9,9 +9,9 @@ from pathlib import Path
 
 import numpy as np
 
-from foodsat_ground.data.cloud_dates import read_dates
-from foodsat_ground.data.cloud_files import CloudScene, check_size, read_scenes, scenes_in
-from foodsat_ground.data.cloud_legend import Legend, Mask, choose_legend, kind_in
+from foodsat_ground.data.clouds.dates import read_dates
+from foodsat_ground.data.clouds.files import CloudScene, check_size, read_scenes, scenes_in
+from foodsat_ground.data.clouds.legend import Legend, Mask, choose_legend, kind_in
 from foodsat_ground.settings.clouds import CloudCoding
 from foodsat_shared import FoodsatError
 

@@ -12,9 +12,9 @@ from foodsat_ground.data.elements.element_set import DAY_S, ElementSet
 from foodsat_ground.orbits.passes import Targets, daylight_approaches
 from foodsat_ground.orbits.swath import Swath, columns_within, largest_turn_deg, lay_swath
 from foodsat_ground.orbits.track import utc
-from foodsat_ground.plan.pass_problem import PassRules
-from foodsat_ground.plan.pass_tasking import PassLayout
-from foodsat_ground.plan.pass_terrain import Terrain
+from foodsat_ground.plan.passes.problem import PassRules
+from foodsat_ground.plan.passes.tasking import PassLayout
+from foodsat_ground.plan.passes.terrain import Terrain
 from foodsat_ground.settings.plan_pass import PassOptions
 from foodsat_shared import FoodsatError
 

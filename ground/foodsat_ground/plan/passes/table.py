@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.plan.pass_problem import PassCells, PassRules
-from foodsat_ground.plan.pass_values import Values, summed_values
+from foodsat_ground.plan.passes.problem import PassCells, PassRules
+from foodsat_ground.plan.passes.values import Values, summed_values
 from foodsat_shared.grid import LEVEL_ONE, UNKNOWN
 
 Bytes = NDArray[np.uint8]

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.need_map import Layer
-from foodsat_ground.plan.pass_area import Keys
-from foodsat_ground.plan.pass_tasking import Tasking
+from foodsat_ground.plan.passes.area import Keys
+from foodsat_ground.plan.passes.tasking import Tasking
 from foodsat_shared import FoodsatError
 
 MAX_PATCHES = 20_000_000

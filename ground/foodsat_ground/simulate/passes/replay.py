@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.plan.pass_tasking import PassLayout
+from foodsat_ground.plan.passes.tasking import PassLayout
 from foodsat_ground.simulate.camera import Camera
-from foodsat_ground.simulate.campaign import OURS, Flown, Run
-from foodsat_ground.simulate.campaign_ledger import Flags
-from foodsat_ground.simulate.campaign_setup import Campaign, Stage
+from foodsat_ground.simulate.passes.campaign import OURS, Flown, Run
+from foodsat_ground.simulate.passes.ledger import Flags
+from foodsat_ground.simulate.passes.setup import Campaign, Stage
 from foodsat_ground.weather.fields import Places
 from foodsat_onboard.flight import Step
 from foodsat_onboard.log import log_row

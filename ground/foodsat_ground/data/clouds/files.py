@@ -11,8 +11,8 @@ from affine import Affine
 from numpy.typing import NDArray
 
 from foodsat_ground.data.arrays import map_npy
-from foodsat_ground.data.cloud_dates import date_in
-from foodsat_ground.data.cloud_legend import Kind, Mask, kind_in
+from foodsat_ground.data.clouds.dates import date_in
+from foodsat_ground.data.clouds.legend import Kind, Mask, kind_in
 from foodsat_ground.data.grid import Grid
 from foodsat_shared import FoodsatError
 

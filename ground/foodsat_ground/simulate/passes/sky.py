@@ -8,8 +8,8 @@ from affine import Affine
 
 from foodsat_ground.data.grid import KM_PER_DEGREE, WGS84, Floats, Grid, nearest_turn
 from foodsat_ground.orbits.swath import Swath
-from foodsat_ground.plan.pass_area import values_at
-from foodsat_ground.plan.pass_tasking import Tasking
+from foodsat_ground.plan.passes.area import values_at
+from foodsat_ground.plan.passes.tasking import Tasking
 from foodsat_ground.weather.fields import Places, Seed, Sky
 from foodsat_ground.weather.opacity import Opacity
 

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.data.cloud_files import MAX_SCENE_PIXELS
-from foodsat_ground.data.cloud_history import open_history
-from foodsat_ground.data.cloud_legend import Mask
+from foodsat_ground.data.clouds.files import MAX_SCENE_PIXELS
+from foodsat_ground.data.clouds.history import open_history
+from foodsat_ground.data.clouds.legend import Mask
 from foodsat_ground.data.grid import Grid, Window
 from foodsat_ground.data.imagery import Imagery, open_imagery
 from foodsat_ground.data.model_spec import PixelSpec

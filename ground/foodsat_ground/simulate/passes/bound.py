@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.plan.pass_problem import PassRules
-from foodsat_ground.plan.pass_values import summed_values
-from foodsat_ground.simulate.campaign_ledger import Flags, Indices
+from foodsat_ground.plan.passes.problem import PassRules
+from foodsat_ground.plan.passes.values import summed_values
+from foodsat_ground.simulate.passes.ledger import Flags, Indices
 
 # The best cap is near the worth of the last patch that the budgets could pay for.
 BUDGET_MULTIPLES = 2.0 ** np.arange(-6, 2)

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.plan.pass_problem import PassRules
+from foodsat_ground.plan.passes.problem import PassRules
 from foodsat_onboard.flight import Track
 
 Values = NDArray[np.floating]

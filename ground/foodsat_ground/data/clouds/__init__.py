@@ -1,0 +1,1 @@
+"""Reading cloud masks, their dates and the pictures that they belong to."""

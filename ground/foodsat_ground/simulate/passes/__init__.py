@@ -1,0 +1,1 @@
+"""Flying passes and campaigns on the ground, beside their yardsticks."""
