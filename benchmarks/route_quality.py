@@ -11,12 +11,12 @@ from benchmarks.measure import Figure, best_seconds, real_data
 from foodsat_ground.data.need_map import read_need_map
 from foodsat_ground.pipeline.clouds import fit_clouds
 from foodsat_ground.plan.policy_file import PolicyHead, policy_bytes
-from foodsat_ground.plan.route_mission import route_mission
-from foodsat_ground.plan.route_table import solve_route
+from foodsat_ground.plan.route.mission import route_mission
+from foodsat_ground.plan.route.table import solve_route
 from foodsat_ground.settings.clouds import CloudSettings
 from foodsat_ground.simulate.intervals import ratio_interval
-from foodsat_ground.simulate.route_pilots import cloud_levels, flag_pilot, with_look_ahead
-from foodsat_ground.simulate.route_trials import run_trials
+from foodsat_ground.simulate.route.pilots import cloud_levels, flag_pilot, with_look_ahead
+from foodsat_ground.simulate.route.trials import run_trials
 from foodsat_ground.weather.model import read_weather
 from foodsat_ground.weather.opacity import solid
 from foodsat_onboard import Policy

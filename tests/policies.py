@@ -5,8 +5,8 @@ import numpy as np
 from foodsat_ground.plan.passes.problem import PassCells, PassRules
 from foodsat_ground.plan.passes.table import TREND_ROWS, Outlook, pass_table
 from foodsat_ground.plan.policy_file import PolicyHead, policy_bytes
-from foodsat_ground.plan.route_mission import route_mission
-from foodsat_ground.plan.route_table import solve_route
+from foodsat_ground.plan.route.mission import route_mission
+from foodsat_ground.plan.route.table import solve_route
 
 MISSIONS = ("route", "pass")
 

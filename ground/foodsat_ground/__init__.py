@@ -5,8 +5,8 @@ from typing import Any
 
 # Loaded on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
-    "find_route": "foodsat_ground.plan.search",
-    "path_probability": "foodsat_ground.plan.monte_carlo",
+    "find_route": "foodsat_ground.plan.route.search",
+    "path_probability": "foodsat_ground.plan.route.monte_carlo",
     "pass_environment": "foodsat_ground.pipeline.environment",
 }
 __all__ = ["find_route", "pass_environment", "path_probability"]

@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from foodsat_ground.plan.policy_file import PolicyHead, policy_bytes
-from foodsat_ground.plan.route_bound import clairvoyant_cost
-from foodsat_ground.plan.route_mission import route_mission
-from foodsat_ground.plan.route_table import solve_route
-from foodsat_ground.plan.search import cost_along, find_route
+from foodsat_ground.plan.route.bound import clairvoyant_cost
+from foodsat_ground.plan.route.mission import route_mission
+from foodsat_ground.plan.route.search import cost_along, find_route
+from foodsat_ground.plan.route.table import solve_route
 from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError
 from tests.ground.plan.route_oracles import STRAIGHT, need_grids

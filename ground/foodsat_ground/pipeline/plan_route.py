@@ -6,10 +6,10 @@ from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.naming import naming
 from foodsat_ground.pipeline.plan_parts import Plan, PlanInputs
 from foodsat_ground.plan.policy_file import PolicyHead, check_grid_fits, policy_bytes
-from foodsat_ground.plan.route_discounted import DiscountedPolicy
-from foodsat_ground.plan.route_mission import RouteMission, route_mission
-from foodsat_ground.plan.route_table import solve_route
-from foodsat_ground.plan.route_values import Chain
+from foodsat_ground.plan.route.discounted import DiscountedPolicy
+from foodsat_ground.plan.route.mission import RouteMission, route_mission
+from foodsat_ground.plan.route.table import solve_route
+from foodsat_ground.plan.route.values import Chain
 from foodsat_ground.settings.plan_route import MAX_LOOK_AHEAD, RouteOptions
 from foodsat_shared import FoodsatError
 

@@ -9,8 +9,8 @@ from foodsat_ground.data.folders import check_replaceable, whole_folder
 from foodsat_ground.data.need_map import read_need_map
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.naming import naming
-from foodsat_ground.plan.route_errors import CORRELATED, map_errors
-from foodsat_ground.plan.route_study import RouteStudy, study_route
+from foodsat_ground.plan.route.errors import CORRELATED, map_errors
+from foodsat_ground.plan.route.study import RouteStudy, study_route
 from foodsat_ground.settings.route import RouteSettings
 from foodsat_shared import FoodsatError
 from foodsat_shared.tables import feature, write_csv, write_geojson

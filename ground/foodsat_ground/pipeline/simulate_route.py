@@ -10,21 +10,21 @@ from foodsat_ground.data.truth import read_truth
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.naming import naming
 from foodsat_ground.pipeline.simulate_parts import OpenPlan
-from foodsat_ground.plan.route_discounted import DiscountedPolicy
-from foodsat_ground.plan.route_errors import map_errors
-from foodsat_ground.plan.route_mission import RouteMission, route_mission
-from foodsat_ground.plan.route_study import RouteStudy, study_route
-from foodsat_ground.plan.terrain import Floats
+from foodsat_ground.plan.route.discounted import DiscountedPolicy
+from foodsat_ground.plan.route.errors import map_errors
+from foodsat_ground.plan.route.mission import RouteMission, route_mission
+from foodsat_ground.plan.route.study import RouteStudy, study_route
+from foodsat_ground.plan.route.terrain import Floats
 from foodsat_ground.progress import track
 from foodsat_ground.report.page import REPORT
 from foodsat_ground.report.route_simulation import simulation_page
 from foodsat_ground.settings.route import RouteSettings
 from foodsat_ground.settings.simulate_common import SimulateOptions
-from foodsat_ground.simulate import route_pilots as pilots
 from foodsat_ground.simulate.camera import Camera, Ground, ground_on_grid
 from foodsat_ground.simulate.intervals import mean_interval
-from foodsat_ground.simulate.route_simulation import DISCOUNTED, PAPER, SEARCH, Example, RouteSimulation
-from foodsat_ground.simulate.route_trials import GRADE, Trials, run_trials
+from foodsat_ground.simulate.route import pilots
+from foodsat_ground.simulate.route.simulation import DISCOUNTED, PAPER, SEARCH, Example, RouteSimulation
+from foodsat_ground.simulate.route.trials import GRADE, Trials, run_trials
 from foodsat_ground.weather.opacity import Opacity
 from foodsat_ground.weather.sources import open_sky
 from foodsat_onboard.frames import ppm_bytes

@@ -7,7 +7,7 @@ from foodsat_ground.report.page import Page
 from foodsat_ground.report.route_panel import add_panel, pilot_colours
 from foodsat_ground.report.route_study import add_odds, draw_share, map_height_in
 from foodsat_ground.simulate.intervals import mean_interval
-from foodsat_ground.simulate.route_simulation import PAPER, SEARCH, RouteSimulation
+from foodsat_ground.simulate.route.simulation import PAPER, SEARCH, RouteSimulation
 
 
 def simulation_page(found: RouteSimulation) -> Page:

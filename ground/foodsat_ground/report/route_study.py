@@ -5,9 +5,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import PowerNorm
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from foodsat_ground.plan.odds import SHARP_SPREAD_CELLS
-from foodsat_ground.plan.route_errors import CORRELATED, INDEPENDENT
-from foodsat_ground.plan.route_study import RouteStudy
+from foodsat_ground.plan.route.errors import CORRELATED, INDEPENDENT
+from foodsat_ground.plan.route.odds import SHARP_SPREAD_CELLS
+from foodsat_ground.plan.route.study import RouteStudy
 from foodsat_ground.report import style
 from foodsat_ground.report.maps import draw_map, draw_path
 from foodsat_ground.report.page import Page

@@ -14,7 +14,7 @@ from foodsat_ground.pipeline.plan import plan
 from foodsat_ground.pipeline.simulate import simulate
 from foodsat_ground.settings.plan import PlanSettings
 from foodsat_ground.settings.simulate import SimulateSettings
-from foodsat_ground.simulate.route_simulation import DISCOUNTED, PAPER
+from foodsat_ground.simulate.route.simulation import DISCOUNTED, PAPER
 from foodsat_onboard import Model, Policy
 from foodsat_onboard.frames import read_frame
 from foodsat_shared import FoodsatError

@@ -3,7 +3,7 @@ import pytest
 from scipy.stats import norm
 
 from foodsat_ground import find_route, path_probability
-from foodsat_ground.plan.monte_carlo import route_odds
+from foodsat_ground.plan.route.monte_carlo import route_odds
 from foodsat_shared import FoodsatError
 
 NEED = np.random.default_rng(0).random((20, 30))

@@ -7,8 +7,8 @@ from affine import Affine
 
 from foodsat_ground.data.grid import Grid
 from foodsat_ground.data.need_map import NeedMap
-from foodsat_ground.plan.noise import correlated_noise, fill_standard_normal
-from foodsat_ground.plan.route_errors import map_errors, variance_within_pictures
+from foodsat_ground.plan.route.errors import map_errors, variance_within_pictures
+from foodsat_ground.plan.route.noise import correlated_noise, fill_standard_normal
 from foodsat_shared import FoodsatError
 
 NEED = np.random.default_rng(0).random((6, 8), np.float32)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from foodsat_ground import find_route
-from foodsat_ground.plan.search import moves_to, seeded_start
+from foodsat_ground.plan.route.search import moves_to, seeded_start
 from foodsat_shared import FoodsatError
 from tests.ground.plan.route_oracles import need_grids, scaled, scipy_costs
 

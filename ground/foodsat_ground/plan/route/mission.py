@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from foodsat_ground.plan import terrain
-from foodsat_ground.plan.search import NO_WAY, moves_to, seeded_start
-from foodsat_ground.plan.terrain import Cell, Floats
+from foodsat_ground.plan.route import terrain
+from foodsat_ground.plan.route.search import NO_WAY, moves_to, seeded_start
+from foodsat_ground.plan.route.terrain import Cell, Floats
 from foodsat_shared import FoodsatError
 
 SPECK_SHARE = 0.05

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foodsat_ground.plan import terrain
-from foodsat_ground.plan.route_bound import clairvoyant_cost
-from foodsat_ground.plan.route_mission import RouteMission
-from foodsat_ground.plan.search import cost_along
-from foodsat_ground.plan.terrain import Floats
+from foodsat_ground.plan.route import terrain
+from foodsat_ground.plan.route.bound import clairvoyant_cost
+from foodsat_ground.plan.route.mission import RouteMission
+from foodsat_ground.plan.route.search import cost_along
+from foodsat_ground.plan.route.terrain import Floats
 from foodsat_ground.simulate.intervals import Interval, mean_interval, ratio_interval
-from foodsat_ground.simulate.route_pilots import Cells, Pilot
+from foodsat_ground.simulate.route.pilots import Cells, Pilot
 from foodsat_ground.weather.opacity import Opacity, is_cloudy
 
 GRADE = {"cost": float, "moves": int, "cloudy_moves": int, "need_seen": float, "arrived": int}

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.plan.policy_file import PolicyHead, policy_bytes
-from foodsat_ground.plan.route_discounted import DiscountedPolicy
-from foodsat_ground.plan.route_mission import RouteMission
-from foodsat_ground.plan.search import find_route
+from foodsat_ground.plan.route.discounted import DiscountedPolicy
+from foodsat_ground.plan.route.mission import RouteMission
+from foodsat_ground.plan.route.search import find_route
 from foodsat_ground.simulate.camera import Camera
 from foodsat_ground.simulate.passes.flight import cloud_levels
 from foodsat_ground.weather.opacity import Opacity, is_cloudy

@@ -10,12 +10,12 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 from foodsat_ground.data.executors import core_count
-from foodsat_ground.plan import terrain
-from foodsat_ground.plan.noise import Noise, fill_standard_normal
-from foodsat_ground.plan.odds import RouteOdds
-from foodsat_ground.plan.search import NO_WAY, moves_to, search_workspace, shortfall_price
-from foodsat_ground.plan.terrain import Cell, Floats
-from foodsat_ground.plan.wavefront import (
+from foodsat_ground.plan.route import terrain
+from foodsat_ground.plan.route.noise import Noise, fill_standard_normal
+from foodsat_ground.plan.route.odds import RouteOdds
+from foodsat_ground.plan.route.search import NO_WAY, moves_to, search_workspace, shortfall_price
+from foodsat_ground.plan.route.terrain import Cell, Floats
+from foodsat_ground.plan.route.wavefront import (
     NO_TARGET,
     UNIT,
     UNSEEN,

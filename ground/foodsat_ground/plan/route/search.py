@@ -7,9 +7,9 @@ from typing import get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from foodsat_ground.plan import terrain, wavefront
-from foodsat_ground.plan.terrain import MOVE_COST, Cell, Floats
-from foodsat_ground.plan.wavefront import UNIT, UNSEEN, WALL, Ints
+from foodsat_ground.plan.route import terrain, wavefront
+from foodsat_ground.plan.route.terrain import MOVE_COST, Cell, Floats
+from foodsat_ground.plan.route.wavefront import UNIT, UNSEEN, WALL, Ints
 from foodsat_ground.settings.route import Cost
 from foodsat_shared import FoodsatError
 

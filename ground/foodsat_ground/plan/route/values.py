@@ -4,9 +4,9 @@ import numpy as np
 from numba import njit, uint64
 from numpy.typing import NDArray
 
-from foodsat_ground.plan import terrain, wavefront
-from foodsat_ground.plan.search import fresh_state
-from foodsat_ground.plan.terrain import MOVE_COST, Cell, Floats
+from foodsat_ground.plan.route import terrain, wavefront
+from foodsat_ground.plan.route.search import fresh_state
+from foodsat_ground.plan.route.terrain import MOVE_COST, Cell, Floats
 
 # p(cloud | clear before), p(cloud | cloud before)
 Chain = tuple[float, float]

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foodsat_ground.plan import wavefront
-from foodsat_ground.plan.route_mission import RouteMission
-from foodsat_ground.plan.route_values import Chain, entry_values, settled_cover
-from foodsat_ground.plan.search import fresh_state, path_between
-from foodsat_ground.plan.terrain import MOVE_COST, Cell, Floats
+from foodsat_ground.plan.route import wavefront
+from foodsat_ground.plan.route.mission import RouteMission
+from foodsat_ground.plan.route.search import fresh_state, path_between
+from foodsat_ground.plan.route.terrain import MOVE_COST, Cell, Floats
+from foodsat_ground.plan.route.values import Chain, entry_values, settled_cover
 from foodsat_shared.grid import LEVEL_ONE, UNKNOWN
 
 COST_ONE = LEVEL_ONE**2

@@ -8,10 +8,10 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from foodsat_ground.plan import terrain
-from foodsat_ground.plan.route_mission import RouteMission
-from foodsat_ground.plan.route_values import Chain
-from foodsat_ground.plan.terrain import Cell, Floats
+from foodsat_ground.plan.route import terrain
+from foodsat_ground.plan.route.mission import RouteMission
+from foodsat_ground.plan.route.terrain import Cell, Floats
+from foodsat_ground.plan.route.values import Chain
 
 MOVES = ((-1, 0), (0, -1), (0, 1), (1, 0))
 NO_GO = -1.0

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from foodsat_ground.data.error_model import ErrorModel
 from foodsat_ground.data.need_map import NeedMap
-from foodsat_ground.plan.noise import Noise, correlated_noise
+from foodsat_ground.plan.route.noise import Noise, correlated_noise
 from foodsat_shared import FoodsatError
 
 CORRELATED, INDEPENDENT = "correlated", "independent"

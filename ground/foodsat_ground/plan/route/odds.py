@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from foodsat_ground.plan.terrain import Cell, Floats
+from foodsat_ground.plan.route.terrain import Cell, Floats
 
 SHARP_SPREAD_CELLS = 4
 

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from foodsat_ground.data.need_map import NeedMap
-from foodsat_ground.plan.monte_carlo import route_odds
-from foodsat_ground.plan.odds import RouteOdds
-from foodsat_ground.plan.route_errors import MapErrors
-from foodsat_ground.plan.route_mission import route_mission
-from foodsat_ground.plan.search import Route, find_route
+from foodsat_ground.plan.route.errors import MapErrors
+from foodsat_ground.plan.route.mission import route_mission
+from foodsat_ground.plan.route.monte_carlo import route_odds
+from foodsat_ground.plan.route.odds import RouteOdds
+from foodsat_ground.plan.route.search import Route, find_route
 from foodsat_ground.settings.route import RouteSettings
 
 

@@ -4,9 +4,9 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from foodsat_ground.plan import terrain, wavefront
-from foodsat_ground.plan.search import cost_along, fresh_state, moves_to, path_between
-from foodsat_ground.plan.terrain import MOVE_COST, Cell, Floats
+from foodsat_ground.plan.route import terrain, wavefront
+from foodsat_ground.plan.route.search import cost_along, fresh_state, moves_to, path_between
+from foodsat_ground.plan.route.terrain import MOVE_COST, Cell, Floats
 
 
 @njit(cache=True, nogil=True)

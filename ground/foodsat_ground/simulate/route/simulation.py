@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-from foodsat_ground.plan.route_mission import RouteMission
-from foodsat_ground.plan.route_study import RouteStudy
-from foodsat_ground.simulate.route_pilots import Cells
-from foodsat_ground.simulate.route_trials import Score, Trials
+from foodsat_ground.plan.route.mission import RouteMission
+from foodsat_ground.plan.route.study import RouteStudy
+from foodsat_ground.simulate.route.pilots import Cells
+from foodsat_ground.simulate.route.trials import Score, Trials
 from foodsat_ground.weather.opacity import Opacity
 from foodsat_ground.weather.overlay import Pixels
 

@@ -1,0 +1,1 @@
+"""The route mission: searches, draws of the map's errors, and the value table."""

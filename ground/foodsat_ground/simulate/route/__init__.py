@@ -1,0 +1,1 @@
+"""Route flights under clouds, beside the paper's policy and the bound."""
