@@ -11,8 +11,8 @@ from benchmarks.measure import Figure, best_seconds, real_data, speedup
 from foodsat_ground.data.model_spec import ModelSpec
 from foodsat_ground.export.convert import to_float32, to_int8
 from foodsat_ground.export.pack import open_model
-from foodsat_ground.learn.flight_network import build_flight_network
-from foodsat_ground.learn.flight_outputs import OUTPUT_NAMES
+from foodsat_ground.learn.flight.network import build_flight_network
+from foodsat_ground.learn.flight.outputs import OUTPUT_NAMES
 from foodsat_ground.learn.paper_network import build_paper_network
 from foodsat_ground.learn.scores import BIN_NAMES
 from foodsat_ground.learn.tensorflow_setup import keras

@@ -13,9 +13,9 @@ from foodsat_ground.data.imagery import open_imagery
 from foodsat_ground.data.run import read_run
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.export.pack import open_predictor
-from foodsat_ground.learn.colour_model import SiteColours
-from foodsat_ground.learn.ground_map import GroundInputs, GroundModel, interval_coverage
-from foodsat_ground.learn.held_out import held_out_ground
+from foodsat_ground.learn.ground.colour_model import SiteColours
+from foodsat_ground.learn.ground.held_out import held_out_ground
+from foodsat_ground.learn.ground.model import GroundInputs, GroundModel, interval_coverage
 from foodsat_ground.learn.scores import score
 from foodsat_ground.pipeline.examples import open_examples
 from foodsat_ground.pipeline.train import train

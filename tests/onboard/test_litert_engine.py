@@ -101,7 +101,7 @@ def test_a_bundle_runs_on_tflite_runtime(tmp_path, network):
     frame, tflite = noise_frame(400, 400), AVERAGING
     if network == "flight":
         from foodsat_ground.export.convert import to_int8
-        from foodsat_ground.learn.flight_network import build_flight_network
+        from foodsat_ground.learn.flight.network import build_flight_network
         from foodsat_onboard.tiles import split_tiles
 
         keras_network = build_flight_network(8, seed=0)

@@ -5,7 +5,7 @@ import numpy as np
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.folds import Fold
-from foodsat_ground.learn.place_process import PlaceProcess, fit_covariance
+from foodsat_ground.learn.ground.place_process import PlaceProcess, fit_covariance
 from foodsat_ground.learn.places import points_km
 from foodsat_ground.learn.scores import sampling_variances
 

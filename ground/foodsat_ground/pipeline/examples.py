@@ -16,8 +16,8 @@ from foodsat_ground.data.model_spec import PixelSpec
 from foodsat_ground.data.night import Lights, read_lights
 from foodsat_ground.data.pictures import cut_pictures
 from foodsat_ground.data.survey import Sites, read_survey
-from foodsat_ground.learn.distilling import SpareTiles, draw_spare_tiles
 from foodsat_ground.learn.examples import Examples
+from foodsat_ground.learn.flight.distilling import SpareTiles, draw_spare_tiles
 from foodsat_ground.learn.folds import Split, split_sites
 from foodsat_ground.learn.places import survey_grid, with_displacement
 from foodsat_ground.learn.scores import NO_SPREAD

@@ -14,9 +14,9 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.model_spec import ModelSpec
 from foodsat_ground.data.run import Run, check_run_folder, write_run
 from foodsat_ground.learn.errors import fit_error_model
-from foodsat_ground.learn.ground_map import GroundInputs, GroundModel, interval_coverage
-from foodsat_ground.learn.ground_tables import tabulate
-from foodsat_ground.learn.held_out import held_out_ground
+from foodsat_ground.learn.ground.held_out import held_out_ground
+from foodsat_ground.learn.ground.model import GroundInputs, GroundModel, interval_coverage
+from foodsat_ground.learn.ground.tables import tabulate
 from foodsat_ground.learn.real_clouds import cut_cloud_tiles
 from foodsat_ground.learn.scores import best_possible_r2, score
 from foodsat_ground.pipeline import Facts
@@ -38,8 +38,8 @@ def train(out: Path, settings: TrainSettings) -> Facts:
         ground = held_out_ground(inputs, split)
 
         # Only now, so that a fault in the inputs costs no wait for TensorFlow.
-        from foodsat_ground.learn.flight_choice import final_network, held_out_network
-        from foodsat_ground.learn.flight_training import Recipe
+        from foodsat_ground.learn.flight.choice import final_network, held_out_network
+        from foodsat_ground.learn.flight.training import Recipe
 
         recipe = Recipe(settings.seed, settings.epochs, settings.learning_rate)
         network = held_out_network(examples, split, recipe, clouds, spare, ground.models)

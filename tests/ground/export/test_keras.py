@@ -8,7 +8,7 @@ from foodsat_ground.export.convert import to_int8
 from foodsat_ground.export.graph import read_graph
 from foodsat_ground.export.micro import MICRO_OPERATORS
 from foodsat_ground.export.pack import pack
-from foodsat_ground.learn.flight_network import build_flight_network
+from foodsat_ground.learn.flight.network import build_flight_network
 from foodsat_ground.learn.tensorflow_setup import keras, tf
 from foodsat_ground.quiet import silenced
 from foodsat_onboard import Model

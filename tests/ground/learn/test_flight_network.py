@@ -2,7 +2,7 @@ import numpy as np
 
 from foodsat_ground.data.tflite_file import read_ends
 from foodsat_ground.export.convert import network_input, to_int8
-from foodsat_ground.learn.flight_network import build_flight_network, without_averaging
+from foodsat_ground.learn.flight.network import build_flight_network, without_averaging
 from foodsat_ground.learn.whitening import Whitening
 from tests.ground.learn.surveys import colour_of
 from tests.networks import litert_scores

@@ -11,10 +11,10 @@ from threadpoolctl import threadpool_limits
 from foodsat_ground.data.error_model import ErrorModel
 from foodsat_ground.data.grid import WGS84, Grid
 from foodsat_ground.data.night import read_lights
-from foodsat_ground.learn import place_process
-from foodsat_ground.learn.ground_map import GroundInputs, GroundModel, interval_coverage
-from foodsat_ground.learn.ground_tables import tabulate
-from foodsat_ground.learn.place_process import COVARIATE_PRIOR, Covariance, PlaceProcess
+from foodsat_ground.learn.ground import place_process
+from foodsat_ground.learn.ground.model import GroundInputs, GroundModel, interval_coverage
+from foodsat_ground.learn.ground.place_process import COVARIATE_PRIOR, Covariance, PlaceProcess
+from foodsat_ground.learn.ground.tables import tabulate
 from foodsat_ground.learn.places import points_km, survey_grid
 from foodsat_ground.learn.scores import r2
 from foodsat_shared import FoodsatError

@@ -7,9 +7,9 @@ import shapely
 from foodsat_ground.data.coverage import Coverage
 from foodsat_ground.data.imagery import open_imagery
 from foodsat_ground.data.pictures import cut_pictures
-from foodsat_ground.learn.distilling import draw_spare_tiles
-from foodsat_ground.learn.flight_batches import Diet, TileSampler
-from foodsat_ground.learn.ground_map import GroundInputs, GroundModel
+from foodsat_ground.learn.flight.batches import Diet, TileSampler
+from foodsat_ground.learn.flight.distilling import draw_spare_tiles
+from foodsat_ground.learn.ground.model import GroundInputs, GroundModel
 from foodsat_ground.learn.places import points_km, with_displacement
 from foodsat_ground.learn.real_clouds import CloudTiles
 from foodsat_ground.pipeline.examples import open_examples

@@ -11,8 +11,8 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.night import Lights
 from foodsat_ground.data.pictures import Pictures
 from foodsat_ground.data.resnet_weights import Weights
-from foodsat_ground.learn.distilling import SpareTiles
 from foodsat_ground.learn.examples import Examples, Tiles
+from foodsat_ground.learn.flight.distilling import SpareTiles
 from foodsat_ground.learn.scores import Indices
 from foodsat_ground.learn.study.rounds import Round
 

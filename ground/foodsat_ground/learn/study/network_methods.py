@@ -13,9 +13,9 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.learn import paper_network
 from foodsat_ground.learn.batches import members, shifted_at_random, turned_at_random
 from foodsat_ground.learn.examples import Tiles
-from foodsat_ground.learn.flight_batches import Diet
-from foodsat_ground.learn.flight_training import Recipe, fit_flight_networks
-from foodsat_ground.learn.ground_map import GroundInputs, GroundModel
+from foodsat_ground.learn.flight.batches import Diet
+from foodsat_ground.learn.flight.training import Recipe, fit_flight_networks
+from foodsat_ground.learn.ground.model import GroundInputs, GroundModel
 from foodsat_ground.learn.resnet import build_resnet
 from foodsat_ground.learn.scores import BIN_NAMES, NO_SPREAD, Indices, bin_of
 from foodsat_ground.learn.study.budgets import NIGHT_SHARE, RESNET_SHARE, share_of

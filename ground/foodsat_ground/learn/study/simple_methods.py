@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from foodsat_ground.learn.baselines import predict_by_location, predict_mean
 from foodsat_ground.learn.examples import Tiles
-from foodsat_ground.learn.ground_map import GroundInputs, GroundModel
+from foodsat_ground.learn.ground.model import GroundInputs, GroundModel
 from foodsat_ground.learn.scores import bin_of
 from foodsat_ground.learn.study.learner import FLOAT_BYTES, Fitted, Learner, Material
 from foodsat_ground.learn.study.ridge import mean_over_tiles, ridge_on

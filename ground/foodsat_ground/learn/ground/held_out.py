@@ -10,7 +10,7 @@ from foodsat_ground.data.executors import core_count
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.learn.baselines import predict_by_location, predict_mean
 from foodsat_ground.learn.folds import Fold, Split
-from foodsat_ground.learn.ground_map import GroundInputs, GroundModel
+from foodsat_ground.learn.ground.model import GroundInputs, GroundModel
 from foodsat_ground.progress import track
 
 

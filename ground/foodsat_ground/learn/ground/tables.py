@@ -10,7 +10,7 @@ from foodsat_ground.data.grid import Floats, Grid
 from foodsat_ground.data.ground_map import GroundMap, Layer, look_up
 from foodsat_ground.data.night import Lights
 from foodsat_ground.data.survey import Sites
-from foodsat_ground.learn.ground_map import GroundModel
+from foodsat_ground.learn.ground.model import GroundModel
 from foodsat_ground.learn.places import points_km, spacing_km, survey_grid
 
 # The process is smooth, so it is worked out at fewer nodes and interpolated.

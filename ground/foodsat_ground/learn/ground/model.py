@@ -12,10 +12,10 @@ from scipy.stats import norm
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.night import Lights
 from foodsat_ground.data.survey import Sites
-from foodsat_ground.learn.colour_model import ColourBasis, ColourModel, SiteColours
 from foodsat_ground.learn.examples import Examples
 from foodsat_ground.learn.folds import group_sites, held_out_masks
-from foodsat_ground.learn.place_process import PlaceProcess, fit_covariance
+from foodsat_ground.learn.ground.colour_model import ColourBasis, ColourModel, SiteColours
+from foodsat_ground.learn.ground.place_process import PlaceProcess, fit_covariance
 from foodsat_ground.learn.places import points_km
 from foodsat_ground.learn.scores import NO_SPREAD, Indices, sampling_variances
 

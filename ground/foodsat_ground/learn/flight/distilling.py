@@ -14,8 +14,8 @@ from foodsat_ground.data.imagery import Imagery
 from foodsat_ground.data.night import Lights
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.examples import Examples, Tiles
-from foodsat_ground.learn.flight_batches import TaughtTiles
-from foodsat_ground.learn.ground_map import GroundModel
+from foodsat_ground.learn.flight.batches import TaughtTiles
+from foodsat_ground.learn.ground.model import GroundModel
 from foodsat_ground.learn.places import points_km, spacing_km
 from foodsat_ground.learn.scores import Indices
 from foodsat_shared.grid import TILE_PX

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.learn.distilling import SpareTiles
 from foodsat_ground.learn.examples import Examples, summarise_tiles
-from foodsat_ground.learn.flight_batches import Diet
-from foodsat_ground.learn.flight_outputs import FlightModel
-from foodsat_ground.learn.flight_training import Recipe, fit_flight_networks
+from foodsat_ground.learn.flight.batches import Diet
+from foodsat_ground.learn.flight.distilling import SpareTiles
+from foodsat_ground.learn.flight.outputs import FlightModel
+from foodsat_ground.learn.flight.training import Recipe, fit_flight_networks
 from foodsat_ground.learn.folds import Split
-from foodsat_ground.learn.ground_map import GroundModel
-from foodsat_ground.learn.held_out import in_site_order
+from foodsat_ground.learn.ground.held_out import in_site_order
+from foodsat_ground.learn.ground.model import GroundModel
 from foodsat_ground.learn.real_clouds import CloudTiles
 
 

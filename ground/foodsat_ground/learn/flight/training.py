@@ -9,9 +9,9 @@ import numpy as np
 
 from foodsat_ground.data.executors import core_count
 from foodsat_ground.learn.examples import Examples
-from foodsat_ground.learn.flight_batches import Diet, TileSampler
-from foodsat_ground.learn.flight_network import build_flight_network, without_averaging
-from foodsat_ground.learn.flight_outputs import BINS, CLOUD, NEED, OUTPUT_NAMES, FlightModel, quantise
+from foodsat_ground.learn.flight.batches import Diet, TileSampler
+from foodsat_ground.learn.flight.network import build_flight_network, without_averaging
+from foodsat_ground.learn.flight.outputs import BINS, CLOUD, NEED, OUTPUT_NAMES, FlightModel, quantise
 from foodsat_ground.learn.scores import bin_of
 from foodsat_ground.learn.tensorflow_setup import keras, tf, use_one_thread_an_operation
 from foodsat_ground.learn.whitening import Whitening
