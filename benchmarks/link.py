@@ -14,8 +14,9 @@ from benchmarks.measure import Figure
 from foodsat_ground.data.arm_builds import emulated_fly
 from foodsat_ground.simulate.hil.logbook import Logbook
 from foodsat_ground.simulate.hil.packet_faults import PacketFaults
-from foodsat_ground.simulate.hil.upload import upload
+from foodsat_ground.simulate.hil.upload import Cargo, upload
 from foodsat_onboard.link.telemetry import health
+from foodsat_shared.link.listing import Role
 from tests.boards import KEY, Load, board_process, desk, flight_load, kill_trials
 
 MEDIA = {"tcp": "TCP", "serial": "pseudo-terminal"}
@@ -75,6 +76,12 @@ def over_medium(load: Load, medium: str, scratch: Path, full: bool) -> Iterator[
         done = upload(remote, Load(load.model_bin, seed=1, **DEMO_SIZES).cargo)
         ratio, note = done.link_bytes / done.lacking_bytes, f"{done.lacking_bytes:,} bytes"
         yield Figure(f"{name}: cost of new policies alone", ratio, "×", at_most=1.1, note=note)
+        lone = Load(load.model_bin, seed=2, shape=(27, 27)).policies["pass"].content
+        done = upload(remote, Cargo([(Role.MODEL_BIN, load.model_bin), (Role.POLICY, lone)]))
+        note = f"{done.lacking_bytes:,} bytes, so the fixed cost shows"
+        yield Figure(
+            f"{name}: cost of one small policy", done.link_bytes / done.lacking_bytes, "×", note=note
+        )
 
     faults, runs = PacketFaults(drop=0.05, corrupt=0.01), passes // 5
     with board_process(medium, scratch / f"lossy-{medium}") as (url, _), desk(url, faults=faults) as remote:

@@ -71,7 +71,7 @@ def draw_difference(page: Page, difference: Difference) -> None:
     if sight.source != Source.PIXELS or sight.pixels.shape[2] != 3:
         return
     row, col, rows, cols = sight.cells
-    caption = "The frame of that step. A box marks the cell, where it lies in the frame."
+    caption = "The frame of that step. A box marks the desk's cell, where it lies in the frame."
     with page.figure("difference", caption, float(np.clip(8 * rows / cols + 1, 1.5, 4)), 8) as figure:
         axes: Axes = figure.subplots()
         edges = col - 0.5, col + cols - 0.5, row + rows - 0.5, row - 0.5

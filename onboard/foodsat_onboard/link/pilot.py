@@ -64,6 +64,7 @@ class Pilot:
         self._scrub()
         if digest != self._loaded:
             self._load_policy(digest)
+        self._unscrubbed_bytes = 0
         self._steps = self._policy.resume(saved).native.steps if saved else 0
         self._new_rows = NewRows(self._policy, self._model)
         self._view = self.core.start(saved)
@@ -111,7 +112,7 @@ class Pilot:
         except FoodsatError as error:
             self.land()
             raise Damaged(error) from None
-        self._unscrubbed_bytes = self._model_bytes + (len(self._policy.content) if self._loaded else 0)
+        self._unscrubbed_bytes = self._model_bytes + len(self._policy.content)
 
     def _load_policy(self, digest: bytes) -> None:
         policy = Policy(self._store.read(self._policies[digest]))

@@ -190,6 +190,7 @@ def test_a_board_that_gave_up_in_flight_fails_in_its_recording_too(bundle, tmp_p
         flown = run(bundle, tmp_path, link=url, runs=1, record=True)
     judged = run(bundle, tmp_path, replay=flown["recording"])
     assert results(flown)["flight"] is results(judged)["flight"] is judged["passed"] is False
+    assert "1 flight(s) stop early" in judged["notes"][-1]
 
 
 def test_a_board_that_steps_on_a_flipped_bit_fails(bundle, tmp_path, no_report):

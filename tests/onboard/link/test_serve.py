@@ -13,10 +13,13 @@ from foodsat_ground.simulate.hil.trial import Trial
 from foodsat_ground.simulate.hil.upload import upload
 from foodsat_ground.simulate.hil.verdict import throttling_words
 from foodsat_onboard.frames import ppm_bytes
-from foodsat_onboard.link import command, telemetry
+from foodsat_onboard.link import command, pilot, telemetry
 from foodsat_onboard.link.cameras import CommandCamera, FolderCamera
+from foodsat_onboard.link.core import OwnCore
 from foodsat_onboard.run import fly_frames
 from foodsat_shared import FoodsatError
+from foodsat_shared.link.listing import Role, entry_for
+from foodsat_shared.link.messages import FLIP, Command, Sight
 from tests.boards import ServerProcess, desk, server_thread, small_load
 from tests.policies import MISSIONS, clouded_frame, steps_of
 
@@ -77,6 +80,21 @@ def test_a_camera_command_is_told_each_view(tmp_path):
 def test_a_camera_that_fails_says_how(tmp_path, words, cause):
     with pytest.raises(BoardFault, match=cause):
         fly_on_own_frames(tmp_path, CommandCamera(shlex.split(words)), "pass")
+
+
+def test_large_tables_are_scrubbed_less_often_but_a_flip_is_found_at_once(tmp_path, monkeypatch):
+    load, scrubs, scrub = small_load(), [], OwnCore.scrub
+    table_bytes = len(load.model_bin) + len(load.policies["pass"].content)
+    monkeypatch.setattr(pilot, "SCRUBBED_BYTES_A_STEP", table_bytes // 3 + 1)
+    monkeypatch.setattr(OwnCore, "scrub", lambda core: (scrubs.append(core), scrub(core)))
+    with server_thread(tmp_path, allows_faults=True) as url, desk(url) as remote:
+        upload(remote, load.cargo)
+        scrubs.clear()
+        assert load.fly(remote, missions=["pass"]).step_count == 9 and len(scrubs) == 1 + 3
+        remote.tell(Command.START, entry_for(Role.POLICY, load.policies["pass"].content).digest)
+        remote.tell(Command.STEP, Sight().pack())
+        remote.tell(Command.FLIP, FLIP.pack(False, 999))
+        assert remote.link.ask(Command.STEP, Sight().pack()) == b"" and remote.status().repairs == 1
 
 
 def test_temperature_and_throttling_are_read_where_the_board_has_them(tmp_path, monkeypatch):

@@ -105,6 +105,8 @@ def _replay(recording: Recording, bundle: OpenBundle, trial: Trial, settings: Hi
     else:
         outcome = Outcome(trial.book, settings.deadline_ms, trial.judge_recording(recording, bundle.policies))
         outcome.notes.append("No board flew now: the answers and times are the recording's.")
+    if unfinished := trial.book.unfinished:
+        outcome.notes.append(f"{unfinished:,} flight(s) stop early, since the recording has no more frames.")
     outcome.setup["Frames"] = f"those of {Path(recording.source).name}"
     return outcome
 

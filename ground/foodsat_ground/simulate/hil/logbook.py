@@ -45,7 +45,7 @@ class Logbook:
         self.statuses: list[tuple[int, Status]] = []  # each after so many steps
         self.first_difference: tuple[Flown, Difference] | None = None
         self.examples: dict[str, Example] = {}  # by mission
-        self.step_count = self.steps_without_frame = self.scores = self.largest_gap = 0
+        self.step_count = self.steps_without_frame = self.unfinished = self.scores = self.largest_gap = 0
         self._numbers = array("f")
 
     def judge(self, sortie: Sortie, judge: Judge, exchanges: Iterable[Exchange]) -> None:
@@ -68,6 +68,7 @@ class Logbook:
         finally:
             flown.faults = {kind: str(difference) for kind, difference in judge.differences.items()}
             self.scores += judge.scores
+            self.unfinished += not (judge.flight.done or judge.has_parted)
             self.steps_without_frame += judge.steps_without_frame
             self.largest_gap = max(self.largest_gap, judge.largest_gap)
             if judge.differences and not self.first_difference:
