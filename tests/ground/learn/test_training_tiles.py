@@ -56,13 +56,15 @@ def test_a_displaced_site_gets_pictures_from_all_the_land_where_it_may_lie(tmp_p
     assert away_km[0] < 1 and 20 < away_km.max() < 31
 
 
-def test_the_teacher_labels_no_tile_that_touches_a_held_out_picture(tmp_path):
+def test_the_teacher_labels_no_tile_that_touches_a_held_out_region(tmp_path):
     imagery, survey = write_country(tmp_path)
-    with open_examples(ExampleOptions(imagery=imagery, survey=survey), tmp_path / "run") as opened:
+    with open_examples(
+        ExampleOptions(imagery=imagery, survey=survey, window_px=12), tmp_path / "run"
+    ) as opened:
         examples, fold = opened.examples, opened.split.folds[0]
         marked = np.full((3, *GRID.shape), 100, np.uint8)
-        for row, col in examples.pictures.origin[examples.pictures_of(fold.test)]:
-            marked[:, row : row + 36, col : col + 36] = 200
+        assert set(examples.sites.region[fold.test]) == {"band 0", "band 5"}
+        marked[:, :48] = marked[:, 240:288] = 200
         marked[:, :, 252:] = 50
         west = Coverage(shapely.box(7, 8, 8.2, 11))
         spare = draw_spare_tiles(
@@ -71,5 +73,5 @@ def test_the_teacher_labels_no_tile_that_touches_a_held_out_picture(tmp_path):
         taught = spare.taught_by(
             GroundModel(GroundInputs.of(examples, None), fold.train), examples, fold.test
         )
-    assert len(taught.tiles) == np.sum(spare.tiles.max(axis=(1, 2, 3)) == 100) < len(spare.tiles)
+    assert 0 < len(taught.tiles) < len(spare.tiles)
     assert np.unique(taught.tiles).tolist() == [100]

@@ -1,6 +1,5 @@
 """Drawing the flight network's training tiles: clear ground, and ground under cloud."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +8,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from foodsat_ground.data.grid import Floats
 from foodsat_ground.learn.examples import Examples, Tiles
 from foodsat_ground.learn.real_clouds import CloudTiles
 from foodsat_ground.learn.scores import Indices
@@ -43,7 +41,6 @@ class Batch(NamedTuple):
 class TaughtTiles:
     tiles: Tiles
     need: Values  # as a teacher predicts it
-    weights: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,21 +63,21 @@ class TileSampler:
         self._valid = sliding_window_view(np.asarray(pictures.valid), (TILE_PX, TILE_PX), (1, 2))
         site = pictures.site[diet.pictures]
         weights = (1 if sites.children is None else sites.children[site]) / np.bincount(site)[site]
-        self._draw_pictures = _weighted_draw(weights)
-        self._draw_taught = diet.taught and _weighted_draw(diet.taught.weights)
+        # Added up once: `rng.choice` would do it again for every batch.
+        self._chances_reached = np.cumsum(weights / weights.sum())[:-1]
         self._need = sites.value[site].astype(np.float32)
 
     def ground(self, count: int, rng: np.random.Generator) -> tuple[Tiles, Values]:
-        if not (self._taught and self._draw_taught):
+        if not self._taught:
             return self._surveyed(count, rng)
         taught = rng.random(count) < TAUGHT_SHARE
-        picked = self._draw_taught(count, rng)
+        picked = rng.integers(len(self._taught.need), size=count)
         tiles, need = self._taught.tiles[picked], self._taught.need[picked]
         tiles[~taught], need[~taught] = self._surveyed(int(np.sum(~taught)), rng)
         return tiles, need
 
     def _surveyed(self, count: int, rng: np.random.Generator) -> tuple[Tiles, Values]:
-        drawn = self._draw_pictures(count, rng)
+        drawn = np.searchsorted(self._chances_reached, rng.random(count))
         picture, offsets = self._chosen[drawn], self._valid.shape[1]
         rows, cols = rng.integers(offsets, size=(2, count))
         for index in np.flatnonzero(~self._valid[picture, rows, cols].all(axis=(1, 2))):
@@ -110,12 +107,6 @@ class TileSampler:
             # Their need is unknown. A faint pull to typical values keeps it within the int8 range.
             weight[real] = ALTERED_NEED_WEIGHT**2
         return Batch(_turned(tiles, rng), need, weight, cloudy)
-
-
-def _weighted_draw(weights: Floats) -> Callable[[int, np.random.Generator], Indices]:
-    """As `rng.choice`, which would add the weights up again for every batch."""
-    reached = np.cumsum(weights / weights.sum())[:-1]
-    return lambda count, rng: np.searchsorted(reached, rng.random(count))
 
 
 def _balanced_draw(labels: NDArray[np.bool_], count: int, rng: np.random.Generator) -> Indices:

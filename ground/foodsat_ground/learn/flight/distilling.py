@@ -22,7 +22,8 @@ from foodsat_shared.grid import TILE_PX
 
 TILES_DRAWN = 30_000
 FEWEST_TILES = 500
-MOST_WEIGHT = 10
+# Points give no borders, so a tile must be this many times nearer to a training site than to a test site.
+TIMES_NEARER = 3
 BLOCK_PX = 512
 # Where each tile costs a block of its own to decode, fewer are read.
 MOST_BLOCKS = 4000
@@ -32,30 +33,28 @@ MOST_BLOCKS = 4000
 class SpareTiles:
     tiles: Tiles
     origin: NDArray[np.int64]  # on the grid of the labelled pictures
-    site: Indices  # the one that each was drawn around
     points: Floats
     lights: Floats
 
     def taught_by(self, teacher: GroundModel, examples: Examples, held_out: Indices) -> TaughtTiles | None:
-        """Label those that share no pixel with a picture of the `held_out` sites, if enough are left."""
+        """Label those that lie well outside the `held_out` sites' land, if there are enough."""
+        sites = points_km(examples.sites.latitude, examples.sites.longitude)
         size_px = examples.pictures.pixels.shape[1]
+        to_test_km, _ = KDTree(sites[held_out]).query(self.points)
+        to_train_km, _ = KDTree(np.delete(sites, held_out, axis=0)).query(self.points)
         tested = KDTree(examples.pictures.origin[examples.pictures_of(held_out)] + size_px / 2)
         gaps_px, _ = tested.query(self.origin + TILE_PX / 2, p=np.inf)
-        apart = gaps_px >= (size_px + TILE_PX) / 2
+        apart = (to_test_km > TIMES_NEARER * to_train_km) & (gaps_px >= (size_px + TILE_PX) / 2)
         if apart.sum() < FEWEST_TILES:
             return None
         need = teacher.by_place(self.points[apart], self.lights[apart]).clip(0, 1)
-        # The tiles that are left of a neighbourhood stand in for those that it lost.
-        site = self.site[apart]
-        weights = np.minimum(np.bincount(self.site)[site] / np.bincount(site)[site], MOST_WEIGHT)
-        return TaughtTiles(self.tiles[apart], need.astype(np.float32), weights)
+        return TaughtTiles(self.tiles[apart], need.astype(np.float32))
 
 
-def _places_around(
-    sites: Sites, site: Indices, least_km: float, rng: np.random.Generator
-) -> tuple[Floats, Floats]:
+def _places_around(sites: Sites, least_km: float, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Scatter places about as far from the sites as those lie from each other: most where people live."""
-    north, east = rng.normal(0, max(0.75 * spacing_km(sites), least_km) / KM_PER_DEGREE, (2, len(site)))
+    site = rng.integers(len(sites), size=TILES_DRAWN)
+    north, east = rng.normal(0, max(0.75 * spacing_km(sites), least_km) / KM_PER_DEGREE, (2, TILES_DRAWN))
     latitude = (sites.latitude[site] + north).clip(-89, 89)
     return latitude, sites.longitude[site] + east / np.cos(np.radians(latitude))
 
@@ -75,14 +74,13 @@ def draw_spare_tiles(
     grid, rng = imagery.grid, np.random.default_rng(0)
     if not grid.crs:
         return None
-    site = rng.integers(len(sites), size=TILES_DRAWN)
-    latitude, longitude = _places_around(sites, site, 2 * TILE_PX * grid.cell_size_m()[0] / 1000, rng)
+    latitude, longitude = _places_around(sites, 2 * TILE_PX * grid.cell_size_m()[0] / 1000, rng)
     corners = np.column_stack(grid.locate(latitude, longitude)) - TILE_PX / 2
     inside = ((corners >= 0) & (corners <= np.subtract(grid.shape, TILE_PX))).all(axis=1)
     kept = inside & coverage.contains(latitude, longitude)
     if kept.sum() < FEWEST_TILES:
         return None
-    site, origin = site[kept], corners[kept].astype(np.int64)
+    origin = corners[kept].astype(np.int64)
 
     _, block, counts = np.unique(origin // BLOCK_PX, axis=0, return_inverse=True, return_counts=True)
     blocks = np.split(np.argsort(block.ravel(), kind="stable"), np.cumsum(counts)[:-1])
@@ -91,6 +89,8 @@ def draw_spare_tiles(
         parts = list(in_order(threads, lambda members: _read_together(imagery, origin[members]), chosen))
     tiles, whole = (np.concatenate(part) for part in zip(*parts, strict=True))
     read = np.concatenate(chosen)[whole]
+    if len(read) < FEWEST_TILES:
+        return None
     latitude, longitude = grid.places(*(origin[read] + (TILE_PX - 1) / 2).T)
     glow = lights.at(latitude, longitude) if lights else np.empty((len(read), 0))
-    return SpareTiles(tiles[whole], origin[read], site[read], points_km(latitude, longitude), glow)
+    return SpareTiles(tiles[whole], origin[read], points_km(latitude, longitude), glow)

@@ -21,7 +21,6 @@ from foodsat_shared.grid import TILE_PX
 BATCH_TILES = 192
 DEFAULT_EPOCHS = 45
 FEWEST_STEPS, MOST_STEPS = 700, 5000
-TAUGHT_PACE = 2  # a teacher brings more tiles, which take more steps
 LEARNING_RATE = 0.008
 WEIGHT_DECAY = 0.05
 STEPS_A_ROUND = 50
@@ -58,9 +57,7 @@ def _loss(outputs: Any, need: Any, bins: Any, need_weight: Any, cloudy: Any) -> 
 
 class _Trainer:
     def __init__(self, examples: Examples, diet: Diet, recipe: Recipe, steps: int) -> None:
-        pace = TAUGHT_PACE if diet.taught else 1
-        steps *= pace
-        self._steps_left, self._steps_a_round = steps, pace * STEPS_A_ROUND
+        self._steps_left = steps
         self._sampler = sampler = TileSampler(examples, diet)
         self._rng = np.random.default_rng(recipe.seed)
         tiles, need = sampler.ground(SAMPLE_TILES, self._rng)
@@ -91,7 +88,7 @@ class _Trainer:
 
     def advance(self) -> None:
         with tf.device("CPU"):
-            for _ in range(min(self._steps_a_round, self._steps_left)):
+            for _ in range(min(STEPS_A_ROUND, self._steps_left)):
                 self._step(*self._next_batch())
                 self._steps_left -= 1
 
