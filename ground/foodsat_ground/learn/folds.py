@@ -1,5 +1,6 @@
 """Holding out whole places, so that a score comes from ground that training never saw."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
+from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.pictures import Pictures
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.places import equal_blocks, points_km
@@ -58,3 +60,9 @@ def split_sites(sites: Sites, pictures: Pictures) -> Split:
         apart = np.flatnonzero(gaps_px >= size_px)
         folds.append(Fold(np.unique(pictures.site[apart]), np.flatnonzero(held_out), apart))
     return Split(folds, groups, by)
+
+
+def in_site_order(split: Split, parts: Sequence[Floats]) -> Floats:
+    """Join each fold's predictions [..., test sites]."""
+    order = np.argsort(np.concatenate([fold.test for fold in split.folds]))
+    return np.concatenate(parts, axis=-1)[..., order]

@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from foodsat_ground.data.error_model import ErrorModel
 from foodsat_ground.data.grid import WGS84, Grid
 from foodsat_ground.data.night import read_lights
+from foodsat_ground.learn.folds import Fold
 from foodsat_ground.learn.ground import place_process
 from foodsat_ground.learn.ground.model import GroundInputs, GroundModel, interval_coverage
 from foodsat_ground.learn.ground.place_process import COVARIATE_PRIOR, Covariance, PlaceProcess
@@ -141,3 +142,18 @@ def test_night_lights_of_another_place_or_with_no_light_are_refused(tmp_path):
         read_lights(path, survey_grid(there), there.latitude, there.longitude, None)
     with pytest.raises(FoodsatError, match="Lower --lit-from"):
         read_lights(path, survey_grid(here), here.latitude, here.longitude, 255)
+
+
+def test_a_training_area_does_not_learn_from_its_pictures_that_a_fold_dropped():
+    sites, train, test = scattered_sites(40), np.arange(30), np.arange(30, 40)
+    fold = Fold(train, test, train_pictures=2 * train)
+
+    def held_out_need(dropped_dryness):
+        dryness = np.column_stack([sites.value, np.where(np.arange(40) < 30, dropped_dryness, sites.value)])
+        examples = plain_examples(scattered_sites(80), dryness.ravel())
+        examples = replace(
+            examples, sites=sites, pictures=replace(examples.pictures, site=np.arange(80) // 2)
+        )
+        return GroundModel(GroundInputs.of(examples, None).for_fold(fold), train).predict(test)[0]
+
+    assert np.array_equal(held_out_need(0), held_out_need(1))

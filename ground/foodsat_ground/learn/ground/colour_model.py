@@ -26,17 +26,19 @@ COLOURS_A_BATCH = 2**15
 class SiteColours:
     colours: Layer  # [tiles, 3]
     site: Indices
+    picture: Indices
 
     @classmethod
     def of(cls, examples: Examples) -> "SiteColours":
-        colours, sites = [], []
+        colours, pictures = [], []
         for tiles, picture in examples.tiles_of(np.arange(len(examples.pictures.site))):
             _, first, count = np.unique(picture, return_index=True, return_counts=True)
             rank, stride = (np.repeat(each, count) for each in (first, -(-count // MOST_TILES_A_PICTURE)))
             kept = (np.arange(len(tiles)) - rank) % stride == 0
             colours.append(tile_colours(tiles[kept], TILE_PX)[:, 0, 0])
-            sites.append(examples.pictures.site[picture[kept]])
-        return cls(np.concatenate(colours), np.concatenate(sites))
+            pictures.append(picture[kept])
+        picture = np.concatenate(pictures)
+        return cls(np.concatenate(colours), examples.pictures.site[picture], picture)
 
 
 class ColourBasis:

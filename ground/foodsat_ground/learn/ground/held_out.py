@@ -1,6 +1,5 @@
 """Predicting every site from the fold that held it out."""
 
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -9,7 +8,7 @@ import numpy as np
 from foodsat_ground.data.executors import core_count
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.learn.baselines import predict_by_location, predict_mean
-from foodsat_ground.learn.folds import Fold, Split
+from foodsat_ground.learn.folds import Fold, Split, in_site_order
 from foodsat_ground.learn.ground.model import GroundInputs, GroundModel
 from foodsat_ground.progress import track
 
@@ -23,15 +22,9 @@ class HeldOutGround:
     ground_map_std: Floats
 
 
-def in_site_order(split: Split, parts: Sequence[Floats]) -> Floats:
-    """Join each fold's predictions [..., test sites]."""
-    order = np.argsort(np.concatenate([fold.test for fold in split.folds]))
-    return np.concatenate(parts, axis=-1)[..., order]
-
-
 def held_out_ground(inputs: GroundInputs, split: Split) -> HeldOutGround:
     def fit(fold: Fold) -> tuple[GroundModel, Floats]:
-        model = GroundModel(inputs, fold.train)
+        model = GroundModel(inputs.for_fold(fold), fold.train)
         baselines = predict_mean(inputs.sites, fold), predict_by_location(inputs.sites, fold)
         return model, np.array([*baselines, *model.predict(fold.test)])
 

@@ -4,7 +4,7 @@ Both parts also see the night lights. The blend and the standard deviation are s
 nothing here knows the sites that it is scored on.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.stats import norm
@@ -13,7 +13,7 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.night import Lights
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.examples import Examples
-from foodsat_ground.learn.folds import group_sites, held_out_masks
+from foodsat_ground.learn.folds import Fold, group_sites, held_out_masks
 from foodsat_ground.learn.ground.colour_model import ColourBasis, ColourModel, SiteColours
 from foodsat_ground.learn.ground.place_process import PlaceProcess, fit_covariance
 from foodsat_ground.learn.places import points_km
@@ -37,6 +37,12 @@ class GroundInputs:
         sites = examples.sites
         glow = lights.at(sites.latitude, sites.longitude) if lights else np.empty((len(sites), 0))
         return cls(sites, SiteColours.of(examples), glow)
+
+    def for_fold(self, fold: Fold) -> "GroundInputs":
+        """Leave out the training sites' pictures that share a pixel with a test picture."""
+        seen = self.colours
+        kept = np.isin(seen.picture, fold.train_pictures) | ~np.isin(seen.site, fold.train)
+        return replace(self, colours=SiteColours(seen.colours[kept], seen.site[kept], seen.picture[kept]))
 
 
 class GroundModel:
