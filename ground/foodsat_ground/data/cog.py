@@ -69,7 +69,9 @@ def write_cog(
         with whole_file(path) as draft:
             if not _write_tiled(tiled, profile, band_names, tags, pieces):
                 raise failure
-            rasterio.shutil.copy(tiled, draft, num_threads="ALL_CPUS", **COG)
+            # GDAL keeps the overviews in a file meanwhile, and would spend a third of its time packing that.
+            with rasterio.Env(ZSTD_LEVEL_OVERVIEW="1"):
+                rasterio.shutil.copy(tiled, draft, num_threads="ALL_CPUS", **COG)
             if not _has_every_block(draft):
                 raise failure
     except GDAL_ERRORS:

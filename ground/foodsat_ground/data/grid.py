@@ -106,8 +106,8 @@ class Grid:
 
     def bounds_deg(self) -> tuple[float, float, float, float]:
         """Return west, south, east and north. Across the date line, one of them lies past ±180."""
-        steps = np.linspace(0, 1, 17)
-        latitude, longitude = self.places(*np.meshgrid(steps * self.rows - 0.5, steps * self.cols - 0.5))
+        steps = np.arange(17) / 16
+        latitude, longitude = self.places(steps * self.rows - 0.5, steps[:, None] * self.cols - 0.5)
         on_earth = np.isfinite(latitude + longitude)
         latitude, longitude = latitude[on_earth], nearest_turn(longitude[on_earth], longitude[8, 8])
         return float(longitude.min()), float(latitude.min()), float(longitude.max()), float(latitude.max())

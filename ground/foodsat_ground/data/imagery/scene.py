@@ -12,6 +12,7 @@ from rasterio.io import DatasetReader
 
 from foodsat_ground.data.executors import core_count
 from foodsat_ground.data.grid import Grid, Window
+from foodsat_ground.data.imagery.blocks import unpack_blocks
 from foodsat_ground.data.raster import gdal_window, naming_faults, open_raster
 
 Raw = NDArray[Any]  # [rows, cols, 3], in the file's own type
@@ -29,6 +30,7 @@ class BandFile:
     nodata: float | None
     alpha_index: int | None
     has_mask: bool
+    palette: bytes | None = None  # red, green, blue and alpha of each value, where one band stands for three
 
     def dataset(self) -> DatasetReader:
         """Return this thread's handle, since threads cannot share one and opening is slow."""
@@ -47,7 +49,13 @@ class BandFile:
         dataset, shape = self.dataset(), raw.shape[:2]
         where = gdal_window(window)
         with naming_faults(self.path):
-            dataset.read(self.indexes, out=raw.transpose(2, 0, 1), window=where)
+            if self.palette:
+                values = dataset.read(1, out_shape=shape, window=where)
+                colours = np.frombuffer(self.palette, np.uint8).reshape(-1, 4)[values]
+                raw[:] = colours[..., :3]
+                return colours[..., 3] > 0
+            if not (self.indexes == (1, 2, 3) and unpack_blocks(dataset, window, raw)):
+                dataset.read(self.indexes, out=raw.transpose(2, 0, 1), window=where)
             if self.alpha_index:
                 return dataset.read(self.alpha_index, out_shape=shape, window=where) > 0
             if self.has_mask:
