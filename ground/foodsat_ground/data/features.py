@@ -1,6 +1,8 @@
 """Reading GeoJSON, GeoPackage and shapefiles."""
 
+import json
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -31,6 +33,23 @@ def _check_count(path: Path, count: int) -> None:
         )
 
 
+def _check_geojson(path: Path, content: bytes) -> None:
+    """GDAL would parse too many features before counting them, and skip one of another type unsaid."""
+
+    def check_type(member: dict[str, Any]) -> None:
+        if "geometry" in member and "properties" in member and member.get("type") != "Feature":
+            raise FoodsatError(
+                f'{path}: a feature has "type": {json.dumps(member.get("type"))[:40]}, so it would be lost. '
+                'Give each one "type": "Feature".'
+            )
+
+    count = content.count(b'"Feature"')
+    _check_count(path, count)
+    if content.count(b'"geometry"') > count:
+        with suppress(ValueError, RecursionError):  # GDAL names those faults
+            json.loads(content, object_hook=check_type)
+
+
 def _address(path: Path) -> str:
     if not path.is_file():
         raise FoodsatError(f"{path}: there is no such file. Check the path.")
@@ -39,7 +58,7 @@ def _address(path: Path) -> str:
             f"{path}: it is over the limit of {MAX_FEATURE_BYTES:,} bytes. Simplify its shapes."
         )
     if path.suffix.lower().endswith("json"):
-        _check_count(path, path.read_bytes().count(b'"Feature"'))  # GDAL would parse it all first
+        _check_geojson(path, path.read_bytes())
     if path.suffix.lower() != ".zip":
         return str(path.absolute())
     with open_zip(path, MAX_FEATURE_BYTES) as archive:

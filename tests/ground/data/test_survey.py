@@ -204,3 +204,41 @@ def test_noise_under_any_name_is_refused(tmp_path, suffix):
     (tmp_path / f"a{suffix}").write_bytes(np.random.default_rng(0).bytes(500))
     with pytest.raises(FoodsatError, match=f"a{suffix}"):
         read_survey(tmp_path / f"a{suffix}")
+
+
+def test_counts_of_stunted_children_are_not_read_as_percentages(tmp_path):
+    text = "lat,lon,Stunted,children\n9,7,5,20\n9,8,12,30\n"
+    with pytest.raises(FoodsatError, match="could count children"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, unit="percent").value.tolist() == [0.05, 0.12]
+    assert read(tmp_path, text.replace("12", "40")).value.tolist() == [0.05, 0.4]
+
+
+@pytest.mark.parametrize(
+    ("column", "children"),
+    [("1 2 3", None), ("12.345 9.87 4", [12.345, 9.87, 4]), ("12.345 987 4", [12345, 987, 4])],
+)
+def test_row_numbers_and_weighted_counts_are_known_for_what_they_are(tmp_path, column, children):
+    rows = [f"{count},9,{lon},0.3\n" for lon, count in enumerate(column.split())]
+    found = read(tmp_path, "N,lat,lon,stunting\n" + "".join(rows)).children
+    assert (found if found is None else found.tolist()) == children
+
+
+def test_a_region_is_one_however_its_accents_are_stored(tmp_path):
+    sites = read(tmp_path, CLEAN.replace("Abia", "S\u00e9gou").replace("Plateau", "Se\u0301gou"))
+    assert set(sites.region) == {"S\u00e9gou"}
+
+
+def test_latitudes_are_not_taken_for_values(tmp_path):
+    for name in ("lats", "lons"):
+        np.save(tmp_path / name, [5.0, 9.0])
+    with pytest.raises(FoodsatError, match="it holds places"):
+        read_survey(tmp_path / "lats.npy")
+
+
+def test_a_feature_of_a_misspelt_type_is_not_lost(tmp_path):
+    point = {"geometry": {"type": "Point", "coordinates": [7, 9]}, "properties": {"stunting": 0.3}}
+    features = [{"type": name} | point for name in ("Feature", "Featur")]
+    (tmp_path / "a.geojson").write_text(json.dumps({"type": "FeatureCollection", "features": features}))
+    with pytest.raises(FoodsatError, match='"type": "Featur"'):
+        read_survey(tmp_path / "a.geojson")

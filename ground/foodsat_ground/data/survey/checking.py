@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats, nearest_turn
-from foodsat_ground.data.survey.columns import NAMES, find_column, need_column, target_names
+from foodsat_ground.data.survey.columns import ADJECTIVES, NAMES, find_column, need_column, target_names
 from foodsat_ground.data.survey.numbers import Unit, read_amounts, read_degrees, read_shares, refuse_any
 from foodsat_ground.data.survey.sites import Sites, Texts
 from foodsat_ground.data.survey.table import Table, cell_text
@@ -67,6 +67,30 @@ def _amounts(table: Table, names: tuple[str, ...]) -> Floats | None:
     return None if amounts is None or np.isnan(amounts).all() else amounts
 
 
+def _children(table: Table, target: str) -> Floats | None:
+    children = _amounts(table, (f"{target} children", *NAMES["children"]))
+    # A column N may only number the rows.
+    numbering = (
+        children is not None and len(children) > 2 and (children == np.arange(len(children)) + 1).all()
+    )
+    return None if numbering else children
+
+
+def _check_not_counts(table: Table, column: int, sites: Sites) -> None:
+    title, percent = table.header[column], (100 * sites.value).round(6)
+    if (
+        sites.children is None
+        or title.lower() not in ADJECTIVES.values()
+        or "%" in "".join(table.texts(column))
+    ):
+        return
+    if not (percent % 1 > 0).any() and not (percent > sites.children).any():
+        raise FoodsatError(
+            f"{table.source}: `{title}` could count children or give percentages. Divide counts by the "
+            "children measured, or give --unit percent."
+        )
+
+
 def _one_spelling(regions: Texts) -> Texts:
     """Kano and KANO must fall in one fold."""
     spellings: dict[str, str] = {}
@@ -118,12 +142,14 @@ def sites_from(whole: Table, target: str, unit: Unit | None) -> Sites:
         longitude=longitude,
         value=read_shares(table, column, unit),
         region=None if regions is None else _one_spelling(regions),
-        children=_amounts(table, (f"{target} children", *NAMES["children"])),
+        children=_children(table, target),
         displacement_m=np.zeros(len(latitude)) if displacement_m is None else np.nan_to_num(displacement_m),
         areas=table.shapes if has_areas else None,
         picture=None if pictures is None else pictures.astype(object),
         source=table.source,
     )
+    if unit is None:
+        _check_not_counts(table, column, sites)
 
     unplaced = np.isnan(latitude + longitude)
     empty = ~unplaced & (np.isnan(sites.value) | (sites.children == 0))

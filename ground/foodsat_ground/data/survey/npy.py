@@ -35,6 +35,8 @@ def _named(folder: Path, names: tuple[str, ...]) -> list[Path]:
 
 
 def read_arrays(path: Path, target: str) -> Table:
+    if find_columns([path.stem], NAMES["latitude"][:-1] + NAMES["longitude"][:-1]) and path.is_file():
+        raise FoodsatError(f"{path}: by its name it holds places. Name the file of values beside it.")
     if path.is_dir():
         if not (found := _named(path, (target, "values"))):
             raise FoodsatError(f"{path}: it is a folder with no {target}.npy. Name the survey's file.")

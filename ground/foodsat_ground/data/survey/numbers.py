@@ -61,12 +61,14 @@ def read_degrees(table: Table, column: int, compass: str) -> Floats:
 
 
 def ungrouped(text: str) -> str:
-    """No count has three decimals, so in one, 1,234 and 1.234 both group thousands."""
+    """In a whole count, 1,234 and 1.234 both group thousands."""
     return re.sub(r"\D", "", text) if re.fullmatch(r"[1-9]\d{0,2}([,.' ]\d{3})+", text) else text
 
 
 def read_amounts(table: Table, column: int) -> Floats:
-    amounts = _read(table, column, "a number", lambda text: read_number(ungrouped(text)))
+    # Weighted counts do have decimals, and then 12.345 is twelve.
+    decimal = any(re.fullmatch(r"\d*[.,](\d\d?|\d{4,})", text) for text in table.texts(column))
+    amounts = _read(table, column, "a number", lambda text: read_number(text if decimal else ungrouped(text)))
     refuse_any(table, column, amounts < 0, "it cannot be negative. Correct or remove the row.")
     return amounts
 

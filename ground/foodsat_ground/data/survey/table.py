@@ -1,5 +1,6 @@
 """What every form of survey file is first turned into: named columns of text."""
 
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +35,9 @@ def cell_text(cell: object) -> str:
         return str(int(cell))
     if isinstance(cell, bytes):
         cell = cell.decode(errors="replace")
-    return "" if cell is None else " ".join(str(cell).replace("\u200b", "").replace("\ufeff", "").split())
+    # macOS stores é as two letters, and Ségou must still be one region.
+    text = "" if cell is None else unicodedata.normalize("NFC", str(cell))
+    return " ".join(text.replace("\u200b", "").replace("\ufeff", "").split())
 
 
 def check_row_count(path: Path | str, count: int) -> None:
