@@ -22,6 +22,8 @@ REACH_LIMITS_KM = (1, 250)
 LATTICE_IN_REACHES = 0.4
 MOST_OFFSHORE_KM = 10
 ISLET_REACH_KM = 10
+CLUSTER_SIDE_DEG = 0.2  # of a square that holds the 10 km by which DHS may move a cluster
+MOST_LONE_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,26 +38,23 @@ class Coverage:
         turned = nearest_turn(np.asarray(longitude, float), (west + east) / 2)
         return shapely.intersects_xy(self.outline, turned, latitude)
 
-    def near(self, grid: Grid) -> "Coverage":
-        """Return the part that a grid may touch, as an outline of its own, in the grid's longitudes."""
-        west, south, east, north = grid.bounds_deg()
+    def near(self, west: float, south: float, east: float, north: float) -> "Coverage":
+        """Return the part that a box may touch, as an outline of its own, in the box's longitudes."""
         margin = 0.01 * max(east - west, north - south)
         low, _, high, _ = self.outline.bounds
-        parts = [
-            shapely.affinity.translate(
-                self.outline
-                & shapely.box(west + turn - margin, south - margin, east + turn + margin, north + margin),
-                -turn,
-            )
-            for turn in (-360, 0, 360)
-            if low <= east + turn and west + turn <= high
-        ]
+        parts = []
+        for turn in (-360, 0, 360):
+            if low <= east + turn and west + turn <= high:
+                box = shapely.box(west + turn - margin, south - margin, east + turn + margin, north + margin)
+                part = self.outline & box
+                parts.append(shapely.affinity.translate(part, -turn) if turn else part)
         return Coverage(parts[0] if len(parts) == 1 else shapely.union_all(parts))
 
     def cells_in(self, grid: Grid) -> NDArray[np.bool_]:
         """Mark the cells whose centres lie inside. Threads may call this at once."""
-        near = self.near(grid)
-        if near.outline.is_empty or near.outline.covers(shapely.box(*grid.bounds_deg())):
+        bounds = grid.bounds_deg()
+        near = self.near(*bounds)
+        if near.outline.is_empty or near.outline.covers(shapely.box(*bounds)):
             return np.full(grid.shape, not near.outline.is_empty)
         return near.contains(*grid.places(*np.indices(grid.shape)))
 
@@ -131,9 +130,17 @@ def _unwrapped(longitude: Floats) -> Floats:
     return nearest_turn(longitude, np.angle(np.exp(1j * np.radians(longitude)).sum(), deg=True))
 
 
+def _stand_for_points(areas: NDArray[np.object_]) -> bool:
+    """Small areas that lie apart were drawn around clusters, and would give their centres away."""
+    small = np.flatnonzero(shapely.area(areas) < CLUSTER_SIDE_DEG**2)
+    boxes = shapely.envelope(areas)
+    touching = np.bincount(shapely.STRtree(boxes).query(boxes[small])[0], minlength=len(small))
+    return np.count_nonzero(touching == 1) > MOST_LONE_SHARE * len(areas)
+
+
 def survey_coverage(sites: "Sites") -> Coverage:
     """Return the areas' outline, or the land within reach of the points and in their countries."""
-    if sites.areas is None or sites.squares:
+    if sites.areas is None or sites.squares or _stand_for_points(sites.areas):
         return _around_points(np.column_stack([_unwrapped(sites.longitude), sites.latitude]))
     parts = one_turn(sites.areas)
     # Closing the slivers between neighbours also removes the inner boundaries.

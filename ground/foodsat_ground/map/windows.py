@@ -15,7 +15,7 @@ WINDOW_PX = 1536
 
 def cells_around(area: Coverage, grid: Grid) -> Window | None:
     """Return the smallest window that holds every cell whose centre may lie in the area."""
-    outline = area.near(grid).outline
+    outline = area.near(*grid.bounds_deg()).outline
     if outline.is_empty:
         return None
     west, south, east, north = outline.bounds

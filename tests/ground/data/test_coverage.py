@@ -49,3 +49,9 @@ def test_the_reach_of_the_real_survey_is_nigeria(real_data):
     covered = survey_coverage(read_survey(real_data / "nigeria/survey.csv")).cells_in(truth.grid)
     nigeria = np.isfinite(truth.need)
     assert covered[nigeria].mean() > 0.99 and nigeria[covered].mean() > 0.99
+
+
+def test_circles_around_clusters_do_not_show_their_centres():
+    circles = shapely.buffer(shapely.points(np.fliplr(LAGOS_TO_IBADAN)), 0.045)
+    around_points = survey_coverage(sites_at(LAGOS_TO_IBADAN))
+    assert survey_coverage(sites_at(LAGOS_TO_IBADAN, areas=circles)).to_json() == around_points.to_json()
