@@ -37,6 +37,8 @@ def naming_faults(path: Path) -> Iterator[None]:
 
 
 def open_raster(path: Path, **options: str) -> DatasetReader:
+    if path.is_dir():
+        raise FoodsatError(f"{path}: this is a folder. Name a file in it, such as a bundle's need.tif.")
     if not path.is_file():
         raise FoodsatError(f"{path}: there is no such file. Check the path.")
     with naming_faults(path):

@@ -12,6 +12,7 @@ from foodsat_ground.data.executors import in_order, open_executor
 from foodsat_ground.data.grid import Window, describe_bounds
 from foodsat_ground.data.imagery import Imagery, open_imagery
 from foodsat_ground.data.journal import Journal, journal_beside
+from foodsat_ground.data.model_spec import PixelSpec
 from foodsat_ground.data.need_map import Layer, write_need_pieces
 from foodsat_ground.map.job import MapJob, Piece
 from foodsat_ground.map.summary import Summary
@@ -23,6 +24,22 @@ from foodsat_ground.settings.map import MapSettings
 from foodsat_shared import FoodsatError
 
 MAX_MAP_CELLS = 4 * 10**9
+
+
+def _open(path: Path, like: PixelSpec, settings: MapSettings) -> Imagery:
+    """A model of plain pictures may not know their pixel size, and then the user must state it."""
+    unsized = like.source_dtype is not None and like.pixel_size_m is None
+    if unsized:
+        like = like.model_copy(update={"pixel_size_m": settings.pixel_size_m})
+    imagery = open_imagery(
+        path, settings.bands, like, stretch=settings.stretch, pixel_size_m=settings.pixel_size_m
+    )
+    if unsized and settings.pixel_size_m is None and imagery.grid.crs:
+        raise FoodsatError(
+            f"{path}: its pixels are {imagery.pixels.pixel_size_m:.4g} m, but the model was trained on plain "
+            "pictures of no stated pixel size, so the two cannot be matched. Give theirs with --pixel-size-m."
+        )
+    return imagery
 
 
 def _area(source: MapSource, imagery: Imagery, settings: MapSettings) -> Coverage | None:
@@ -110,9 +127,7 @@ def _nothing_mapped(imagery: Imagery, summary: Summary, settings: MapSettings) -
 def map_need(source: Path, imagery: Path, out: Path, settings: MapSettings) -> Facts:
     model = read_map_source(source)
     like = model.predictor.spec.pixels
-    opened = open_imagery(
-        imagery, settings.bands, like, stretch=settings.stretch, pixel_size_m=settings.pixel_size_m
-    )
+    opened = _open(imagery, like, settings)
     _check_out(out, opened)
     ground_map = model.ground_map if settings.ground_map and opened.grid.crs else None
     errors = ground_map.errors if ground_map else model.errors
@@ -160,7 +175,7 @@ def map_need(source: Path, imagery: Path, out: Path, settings: MapSettings) -> F
         "area": "all" if job.area is None else "survey" if settings.area is None else "given",
         "reach_km": job.area and job.area.reach_km,
         "resampled": opened.resampled,
-        "pixel_size_unmatched": like.pixel_size_m is None,
+        "pixel_size_unmatched": like.source_dtype is None and like.pixel_size_m is None,
         "stretch": None if opened.pixels.stretch == like.stretch else opened.pixels.stretch[0],
         "mapped_cells": summary.mapped_cells,
         "cloudy_tiles": summary.cloudy_tiles,

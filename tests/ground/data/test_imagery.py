@@ -305,3 +305,11 @@ def test_filler_is_the_large_black_patches_that_gdal_traces(seed, share):
     assert np.array_equal(
         valid, rasterio.features.geometry_mask(large, (40, 31), Affine.identity()) if large else black | True
     )
+
+
+def test_a_png_with_a_palette_is_a_colour_picture(tmp_path):
+    picture = Image.fromarray(PIXELS).quantize(40)
+    picture.save(tmp_path / "a.png", transparency=3)
+    pixels, valid = whole(tmp_path)
+    assert np.array_equal(valid, np.array(picture) != 3)
+    assert np.array_equal(pixels[valid], np.array(picture.convert("RGB"))[valid])

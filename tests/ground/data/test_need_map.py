@@ -50,3 +50,8 @@ def test_a_raster_is_averaged_or_summed_onto_a_grid(tmp_path):
     path = write_scene(tmp_path / "a.tif", NEED)
     assert np.allclose(read_onto(path, GRID.coarsened(2)), [[0.3, np.nan]], equal_nan=True)
     assert read_onto(path, GRID.coarsened(2), total=True)[0, 0] == pytest.approx(0.9)
+
+
+def test_a_folder_is_called_a_folder(tmp_path):
+    with pytest.raises(FoodsatError, match="this is a folder"):
+        read_need_map(tmp_path)

@@ -134,3 +134,9 @@ def test_an_empty_map_is_refused_and_the_old_one_stays(mapped, tmp_path, pixels,
 def test_the_imagery_is_never_overwritten(scene, tmp_path):
     with pytest.raises(FoodsatError, match="the imagery itself"):
         map_need(write_bundle(tmp_path / "b"), scene, scene, MapSettings())
+
+
+def test_a_model_of_plain_pictures_needs_their_pixel_size(mapped, scene):
+    with pytest.raises(FoodsatError, match="--pixel-size-m"):
+        mapped(scene, {"source_dtype": "uint8"})
+    assert mapped(scene, {"source_dtype": "uint8"}, pixel_size_m=221).need.shape == (10, 15)

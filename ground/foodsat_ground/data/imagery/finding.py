@@ -74,6 +74,19 @@ def _scene_of(path: Path, dataset: DatasetReader, indexes: tuple[int, ...]) -> S
     return Scene((file,), grid, dtype, dataset.count, dataset.block_shapes[0], south_up)
 
 
+def _has_palette(dataset: DatasetReader) -> bool:
+    """Map services send colour pictures so. In a GeoTIFF, a palette only tints classes."""
+    return dataset.driver == "PNG" and dataset.colorinterp[0].name == "palette"
+
+
+def _colour_scene(path: Path, dataset: DatasetReader, choice: BandChoice) -> Scene:
+    if not _has_palette(dataset):
+        return _scene_of(path, dataset, choice.in_file(path, dataset))
+    scene, colours = _scene_of(path, dataset, (1, 1, 1)), dataset.colormap(1)
+    palette = bytes(level for value in range(256) for level in colours.get(value, (0, 0, 0, 0)))
+    return replace(scene, files=(replace(scene.files[0], nodata=None, palette=palette),), band_count=3)
+
+
 def _a_name(bands: dict[str, Scene]) -> str:
     return next(iter(bands.values())).path.name
 
@@ -110,8 +123,8 @@ def _scenes_in(folder: Path, choice: BandChoice) -> list[Scene]:
         with open_raster(path) as dataset:
             if FORMAT_TAG in dataset.tags():
                 continue
-            if dataset.count > 1:
-                scenes.append(_scene_of(path, dataset, choice.in_file(path, dataset)))
+            if dataset.count > 1 or _has_palette(dataset):
+                scenes.append(_colour_scene(path, dataset, choice))
             elif named := split_band_file(path):
                 band_files[named[0]][named[1]] = _scene_of(path, dataset, (1,))
             elif path.suffix.lower() in PICTURE_SUFFIXES:
@@ -135,7 +148,7 @@ def find_scenes(path: Path, choice: BandChoice) -> list[Scene]:
         scenes = _scenes_in(path, choice)
     else:
         with open_raster(path) as dataset:
-            scenes = [_scene_of(path, dataset, choice.in_file(path, dataset))]
+            scenes = [_colour_scene(path, dataset, choice)]
     for scene in scenes:
         if scene.grid.crs is None and scene.path.suffix.lower() not in PICTURE_SUFFIXES:
             raise FoodsatError(
