@@ -70,7 +70,7 @@ def read_manifest(bundle: Path) -> dict[str, Any]:
 
 
 def _is_sound(manifest: dict[str, Any]) -> bool:
-    sections = {"plans": {}} | manifest
+    sections: dict[str, Any] = {"plans": {}} | manifest
     for section, fields in ENTRY_FIELDS.items():
         entries = sections.get(section)
         if not isinstance(entries, dict) or not all(_has(entry, fields) for entry in entries.values()):

@@ -42,7 +42,7 @@ def manifest_or_empty(bundle: Path) -> dict[str, Any]:
 @contextmanager
 def edit_bundle(bundle: Path) -> Iterator[BundleDraft]:
     """Make or change a bundle, all at once or not at all."""
-    manifest = {"kind": "bundle", "format": BUNDLE_FORMAT} | manifest_or_empty(bundle)
+    manifest: dict[str, Any] = {"kind": "bundle", "format": BUNDLE_FORMAT, **manifest_or_empty(bundle)}
     before = set(manifest["files"])
     with whole_folder(
         bundle, outdated=lambda name: name in before and name not in manifest["files"]
