@@ -1,12 +1,6 @@
 /* One layer, for every kernel: some channels at a time, pixel by pixel. */
 #include "sums.h"
 
-#ifndef NARROW_WHEN_SHORT
-#define NARROW_WHEN_SHORT false
-#endif
-
-enum { NARROW = (VECTORS + 1) / 2 };
-
 typedef struct {
     const uint8_t *file;
     fs_layer layer;

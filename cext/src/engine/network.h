@@ -45,13 +45,14 @@ INLINE void write_quad(int8_t *scores, const uint8_t *unit, const fs_layer *last
     for (size_t pixel = 0; pixel < outputs; pixel += channels)
         for (size_t first = 0; first < channels; first += FS_GROUP, unit += UNIT_BYTES)
             for (int t = 0; t < count; t++) {
-                int8_t group[FS_GROUP], *to = scores + t * outputs + pixel + first;
-                UNROLLED for (size_t i = 0; i < FS_GROUP; i++)
-                    group[i] = (int8_t)(unit[STORED_AT(t, i)] ^ STORED_OFFSET);
+                uint8_t *to = (uint8_t *)scores + t * outputs + pixel + first;
+                uint32_t group = 0;
+                UNROLLED for (int i = 0; i < FS_GROUP; i++) group |= (uint32_t)unit[STORED_AT(t, i)] << 8 * i;
+                group ^= STORED_OFFSET * 0x01010101u;
                 if (first + FS_GROUP <= channels)
-                    memcpy(to, group, FS_GROUP);
+                    fs_put_u32(to, group);
                 else
-                    for (size_t i = 0; first + i < channels; i++) to[i] = group[i];
+                    for (size_t i = 0; first + i < channels; i++) to[i] = (uint8_t)(group >> 8 * i);
             }
 }
 

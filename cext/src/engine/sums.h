@@ -7,7 +7,11 @@
 #define ARRANGED(channels, slot) (channels)
 #endif
 
-enum { TILES = FS_QUAD * QUADS, STEP_BYTES = FS_BLOCK * FS_GROUP };
+#ifndef NARROW_WHEN_SHORT
+#define NARROW_WHEN_SHORT false
+#endif
+
+enum { TILES = FS_QUAD * QUADS, NARROW = (VECTORS + 1) / 2, STEP_BYTES = FS_BLOCK * FS_GROUP };
 
 #define SLOT(t) (tiles == 1 ? LONE : (t) % FS_QUAD)
 /* The bounds are literal since clang unrolls before it inlines. */
@@ -35,22 +39,33 @@ INLINE void add_step(sums total[VECTORS][TILES], const int first, const uint8_t 
     }
 }
 
+/* A lone tile would wait for each product in turn, so three sums share its steps. */
+INLINE void add_three_steps(sums total[VECTORS][TILES], const uint8_t *unit, const uint8_t *step,
+                            const operands *from, const int tiles, const int vectors)
+{
+    UNROLLED for (int i = 0; i < 3; i++)
+        add_step(total, tiles == 1 ? i : 0, unit + i * UNIT_BYTES, step + i * STEP_BYTES, from, tiles, vectors);
+}
+
 INLINE void sum_window(sums total[VECTORS][TILES], const fs_span *row, const fs_span *col,
                        const operands *from, const int tiles, const int vectors)
 {
     EACH_VECTOR(v) {
         const sums start = load_sums(from->starts + row->window + col->window + 4 * v * LANES);
         EACH_TILE(t) total[v][t] = ARRANGED(start, SLOT(t));
-        /* A lone tile would wait for each product in turn, so three sums share its steps. */
         if (tiles == 1) total[v][1] = total[v][2] = (sums){0};
     }
     const uint8_t *units = from->units + row->input + col->input;
     const uint8_t *steps = from->steps + row->kernel + col->kernel;
-    for (uint32_t rows = row->count;; units += from->input_row_bytes, steps += from->kernel_row_bytes) {
+    uint32_t rows = row->count;
+    /* Rows of three steps, as in most first layers, are too short for a loop of their own. */
+    if (NARROW_WHEN_SHORT && vectors == NARROW && col->count == 3 * UNIT_BYTES) {
+        for (; rows > 0; rows--, units += from->input_row_bytes, steps += from->kernel_row_bytes)
+            add_three_steps(total, units, steps, from, tiles, vectors);
+    } else for (;; units += from->input_row_bytes, steps += from->kernel_row_bytes) {
         const uint8_t *unit = units, *step = steps, *const end = units + col->count;
         for (; tiles == 1 && end - unit >= 3 * UNIT_BYTES; unit += 3 * UNIT_BYTES, step += 3 * STEP_BYTES)
-            UNROLLED for (int i = 0; i < 3; i++)
-                add_step(total, i, unit + i * UNIT_BYTES, step + i * STEP_BYTES, from, tiles, vectors);
+            add_three_steps(total, unit, step, from, tiles, vectors);
         if (tiles > 1 || unit != end) do {
             add_step(total, 0, unit, step, from, tiles, vectors);
             step += STEP_BYTES;
