@@ -23,7 +23,8 @@
  * And where it gains by them:
  * ARRANGED(sums, slot)            the lanes that a slot's sums hold, if they are not one for each channel
  * STORED_AT(slot, channel)        where a unit has that value, if not tile by tile
- * NARROW_WHEN_SHORT               sum half as many vectors over a single group, and pool them in registers
+ * NARROW_WHEN_SHORT               sum half as many vectors over a single group, to pool them in registers,
+ *                                 and unroll their rows
  * CUT_FOUR_RGB(unit, tiles, at, skip)
  *                                 loads 16 bytes at `at` in each tile, and makes four units of
  *                                 the 12 that follow the first `skip`
