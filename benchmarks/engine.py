@@ -20,9 +20,7 @@ from foodsat_ground.export.pack import pack
 from foodsat_ground.quiet import silenced
 from foodsat_onboard import Model
 from foodsat_onboard.bench import litert_at_its_best
-from foodsat_onboard.litert import Batch
 from foodsat_onboard.native_engine import available_kernels
-from foodsat_onboard.tiles import network_input
 from tests.networks import FLIGHT_SPEC, flight_tflite, noise_frame, padded_tflite
 from tests.policies import write_bundle
 
@@ -62,11 +60,7 @@ def speedups() -> Iterator[Figure]:
         )
     yield against_litert("flight network", flight, (4096, 4096), 2)
     yield against_litert("flight network", flight, (12, 400), 1.5)
-    yield against_litert("flight network", flight, (12, 12))
-
-    model, tile, peer = Model(pack(flight, FLIGHT_SPEC)), noise_frame(12, 12), Batch("", flight, 1)
-    ours_s, peer_s = best_seconds(lambda: model.scores(tile), lambda: peer.run(network_input(tile)[None]))
-    yield speedup("the same tile, with both starting from its uint8 pixels", ours_s, peer_s, 1)
+    yield against_litert("flight network", flight, (12, 12), 1)
 
     for name, width in (("half as wide", 0.5), ("twice as wide", 2)):
         for side_px in (400, 1200, 4096):

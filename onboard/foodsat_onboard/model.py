@@ -52,12 +52,15 @@ class Model:
         found = find_model(source, engine)
         description = found.description or description
         self._engine: NativeEngine | LiteRtEngine
+        self._lone_tile_shape: tuple[int, int, int] | None = None
         if found.is_tflite:
             from foodsat_onboard import litert_engine
 
             self._engine = litert_engine.LiteRtEngine(found.name, found.content, description)
         else:
             self._engine = NativeEngine(found.name, found.content, kernel)
+            self._lone_tile_shape = self._engine.tile_px, self._engine.tile_px, self._engine.bands
+            self._score_tile = self._engine.score_tile
         self._recipe = {
             "source": found.content,
             "threads": threads,
@@ -84,7 +87,10 @@ class Model:
         """uint8 [H, W, bands] -> int8 [H // tile_px, W // tile_px, outputs]"""
         # Inline, and in few steps: on a lone tile, Python takes as long as the network.
         try:
-            height, width, bands = frame.shape
+            shape = frame.shape
+            if shape == self._lone_tile_shape and frame.dtype == _UINT8:
+                return self._score_tile(frame)
+            height, width, bands = shape
             rows, cols = height // self.tile_px, width // self.tile_px
             fits = rows and cols and bands == self.bands and frame.dtype == _UINT8
         except (AttributeError, ValueError):

@@ -1,6 +1,7 @@
 """model.bin on libfoodsat's own kernels."""
 
 import os
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ CACHE_LINE_BYTES = 64
 KERNEL_VARIABLE = "FOODSAT_KERNEL"
 KERNELS = {ffi.string(lib.fs_kernel_name(number)).decode(): number for number in range(lib.FS_KERNEL_COUNT)}
 _BYTES, _SCORES = ffi.typeof("uint8_t[]"), ffi.typeof("int8_t[]")
-# A lone tile takes little more than a microsecond, so each look-up counts.
+# A small frame takes only microseconds, so each look-up counts.
 _from_buffer, _model_scores = ffi.from_buffer, lib.fs_model_scores
 
 
@@ -51,6 +52,17 @@ class _Desk:
         return frame
 
 
+class _TileDesk:
+    """A call that is ready for a lone tile. Copying one in and out is quicker than pointing C at it."""
+
+    def __init__(self, model: Any) -> None:
+        self.tile = np.empty((model.tile_px, model.tile_px, model.bands), np.uint8)
+        self.scores = np.empty((1, 1, model.outputs.count), np.int8)
+        frame = ffi.new("fs_frame *", (_from_buffer(_BYTES, self.tile), *self.tile.shape[:2], self.tile[0].size))
+        out, arena = _from_buffer(_SCORES, self.scores), ffi.new(_BYTES, model.arena_bytes)
+        self.score = partial(_model_scores, model, frame, out, len(out), arena, len(arena))
+
+
 class NativeEngine:
     name = "native"
 
@@ -68,6 +80,7 @@ class NativeEngine:
         self._arena_bytes: int = self.native.arena_bytes
         # A call takes one and gives it back, so that threads may share the engine.
         self._idle: list[_Desk] = []
+        self._idle_for_tiles: list[_TileDesk] = []
 
     def _use_kernel(self, asked: str) -> None:
         name = asked.strip().lower().replace("_", "-")
@@ -94,6 +107,19 @@ class NativeEngine:
         self._idle.append(desk)
         if status:
             check(status, "frame")
+
+    def score_tile(self, tile: NDArray[np.uint8]) -> NDArray[np.int8]:
+        try:
+            desk = self._idle_for_tiles.pop()
+        except IndexError:
+            desk = _TileDesk(self.native)
+        desk.tile[...] = tile
+        status = desk.score()
+        scores = desk.scores.copy()
+        self._idle_for_tiles.append(desk)
+        if status:
+            check(status, "frame")
+        return scores
 
     def selftest(self) -> None:
         arena = ffi.new(_BYTES, self._arena_bytes)
