@@ -18,12 +18,11 @@ INLINE sums max_sums(sums a, sums b) { return (sums)_mm512_max_epi32((__m512i)a,
 INLINE weights load_weights(const uint8_t *at) { return _mm512_loadu_si512(at); }
 
 /* A load for each product would be the bottleneck, so one load serves two tiles, in alternate lanes.
- * An even slot holds the even channels of both, and an odd slot their odd channels. */
+ * A lane of an even slot holds its own channel, and one of an odd slot its neighbour's. */
 #define ARRANGED arranged
 INLINE sums arranged(sums channels, int slot)
 {
-    if (slot == LONE) return channels;
-    return (sums)(slot % 2 ? _mm512_movehdup_ps((__m512)channels) : _mm512_moveldup_ps((__m512)channels));
+    return slot % 2 ? (sums)_mm512_shuffle_epi32((__m512i)channels, _MM_PERM_CDAB) : channels;
 }
 
 INLINE input load_input(const uint8_t *unit, int slot)
@@ -37,9 +36,14 @@ INLINE input load_input(const uint8_t *unit, int slot)
 
 INLINE sums dot(sums total, input group, weights factors, int slot)
 {
+    factors = (weights)arranged((sums)factors, slot);
+#ifdef __clang__
+    return (sums)_mm512_dpbusd_epi32((__m512i)total, group, factors);
+#else
     /* Around the intrinsic, GCC copies every sum to another register and back. */
-    __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(group), "v"(arranged((sums)factors, slot)));
+    __asm__ volatile("vpdpbusd %2, %1, %0" : "+v"(total) : "v"(group), "v"(factors));
     return total;
+#endif
 }
 
 typedef struct {
@@ -67,7 +71,7 @@ INLINE void store_quad(uint8_t *pixel, uint32_t channel, uint32_t channels, cons
     __m512i back = _mm512_adds_epi16(_mm512_packs_epi32(whole[2], whole[3]), to->zero);
     __m512i units = _mm512_max_epu8(_mm512_packus_epi16(front, back), to->low);
     /* Back from the arranged order to tile by tile. */
-    const __m128i order = _mm_setr_epi8(0, 4, 2, 6, 1, 5, 3, 7, 8, 12, 10, 14, 9, 13, 11, 15);
+    const __m128i order = _mm_setr_epi8(0, 4, 2, 6, 5, 1, 7, 3, 8, 12, 10, 14, 13, 9, 15, 11);
     units = _mm512_shuffle_epi8(units, _mm512_broadcast_i32x4(order));
     uint8_t *first = pixel + channel / FS_GROUP * UNIT_BYTES;
     if (channels - channel >= LANES)

@@ -5,26 +5,48 @@
 #define STORED_AT(slot, channel) (FS_GROUP * (slot) + (channel))
 #endif
 
+/* The frame is read in bursts, which the CPU's own prefetcher cannot foresee. */
+INLINE void prefetch_next_batch(const uint8_t *const tile[FS_QUAD], size_t at, size_t row_bytes)
+{
+    UNROLLED for (int t = 0; t < FS_QUAD; t++) PREFETCH((uintptr_t)tile[t] + at + TILES * row_bytes);
+}
+
+#ifdef CUT_FOUR_RGB
+/* Four columns at a time; the last four may overlap others. Their 12 bytes come in a load of 16, which
+ * must stay in the tile's row. */
+NOT_INLINE void cut_rgb_quad(uint8_t *units, const uint8_t *const corners[FS_QUAD], size_t row_stride_bytes,
+                             size_t tile_px)
+{
+    const uint8_t *const tile[FS_QUAD] = {corners[0], corners[1], corners[2], corners[3]};
+    const size_t unit_row_bytes = tile_px * UNIT_BYTES;
+    for (size_t row = 0; row < tile_px; row++) {
+        prefetch_next_batch(tile, row * row_stride_bytes, 3 * tile_px);
+        CUT_FOUR_RGB(units + row * unit_row_bytes, tile, row * row_stride_bytes, 0);
+    }
+    for (size_t next = 4; next < tile_px; next += 4) {
+        const size_t col = next + 4 <= tile_px ? next : tile_px - 4;
+        for (size_t row = 0; row < tile_px; row++)
+            CUT_FOUR_RGB(units + row * unit_row_bytes + col * UNIT_BYTES, tile, row * row_stride_bytes + 3 * col - 4, 4);
+    }
+}
+#endif
+
 /* Lays the tiles at four corners out as a quad. */
 NOT_INLINE void cut_quad(uint8_t *unit, const uint8_t *const corners[FS_QUAD], size_t row_stride_bytes,
                          size_t tile_px, size_t bands)
 {
+#ifdef CUT_FOUR_RGB
+    if (bands == 3 && 3 * tile_px >= 16) {
+        cut_rgb_quad(unit, corners, row_stride_bytes, tile_px);
+        return;
+    }
+#endif
     const uint8_t *const tile[FS_QUAD] = {corners[0], corners[1], corners[2], corners[3]};
     const size_t row_bytes = tile_px * bands;
     for (size_t row = 0; row < tile_px; row++) {
         const size_t end = row * row_stride_bytes + row_bytes;
-        size_t pixel = end - row_bytes;
-        /* The frame is read in bursts, which the CPU's own prefetcher cannot foresee. */
-        UNROLLED for (int t = 0; t < FS_QUAD; t++) PREFETCH((uintptr_t)tile[t] + pixel + TILES * row_bytes);
-#ifdef CUT_FOUR_RGB
-        if (bands == 3 && row_bytes >= 16) {
-            /* Four pixels are 12 bytes, and a load of 16 must stay in the tile's row. */
-            CUT_FOUR_RGB(unit, tile, pixel, 0);
-            for (pixel += 12, unit += 4 * UNIT_BYTES; pixel + 12 <= end; pixel += 12, unit += 4 * UNIT_BYTES)
-                CUT_FOUR_RGB(unit, tile, pixel - 4, 4);
-        }
-#endif
-        for (; pixel < end; pixel += bands)
+        prefetch_next_batch(tile, end - row_bytes, row_bytes);
+        for (size_t pixel = end - row_bytes; pixel < end; pixel += bands)
             for (size_t at = pixel; at < pixel + bands; at += FS_GROUP, unit += UNIT_BYTES) {
                 /* Bytes past the last band meet weights of zero, so any will do that lie in the tile. */
                 uint8_t words[FS_QUAD][FS_GROUP];
