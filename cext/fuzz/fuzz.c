@@ -1,13 +1,14 @@
 /* Feeds libFuzzer's bytes to both loaders, and flies what they accept. The header is made right
- * first, or the CRC would stop every input. Each buffer has its exact size, for ASan to guard. */
+ * first, or the CRC would stop every input. Every kernel must agree with plain C. Each buffer has its exact size, for ASan to guard. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "bytes.h"
 #include "file.h"
+#include "engine/layer.h"
 
 /* Past these an input is only slower, not different. */
-enum { MAX_STEPS = 24, MAX_FLIGHT_BYTES = 1 << 20, MAX_FRAME_BYTES = 1 << 16, MAX_TILE_WORK = 1 << 20 };
+enum { MAX_STEPS = 24, MAX_FLIGHT_BYTES = 1 << 20, MAX_FRAME_BYTES = 1 << 16, MAX_WORK = 1 << 21 };
 
 static void require(bool promise)
 {
@@ -21,25 +22,75 @@ static uint8_t *noise(size_t size, uint32_t seed)
     return bytes;
 }
 
+static void score_with_each_kernel(fs_model *model, uint32_t rows, uint32_t cols, uint8_t *arena, uint32_t seed)
+{
+    size_t row_bytes = (size_t)cols * model->tile_px * model->bands, gap_bytes = seed >> 30;
+    fs_frame frame = {NULL, rows * model->tile_px, cols * model->tile_px, row_bytes + gap_bytes, NULL, 0};
+    size_t frame_bytes = frame.height_px * frame.row_stride_bytes - gap_bytes;
+    size_t scores_bytes = (size_t)rows * cols * model->outputs.count;
+    if (frame_bytes > MAX_FRAME_BYTES) return;
+    uint8_t *pixels = noise(frame_bytes, seed), *cloud = malloc(rows * cols), *need = malloc(rows * cols);
+    int8_t *plain = malloc(scores_bytes), *other = malloc(scores_bytes);
+    frame.pixels = pixels;
+    for (int kernel = FS_KERNEL_PLAIN; kernel < FS_KERNEL_COUNT; kernel++) {
+        if (fs_model_use_kernel(model, (fs_kernel)kernel) != FS_OK) continue;
+        int8_t *scores = kernel == FS_KERNEL_PLAIN ? plain : other;
+        require(fs_model_scores(model, &frame, scores, scores_bytes, arena, model->arena_bytes) == FS_OK);
+        require(memcmp(scores, plain, scores_bytes) == 0);
+    }
+    require(fs_reduce_cells(&model->outputs, plain, NULL, rows, cols, 1, cloud, need) == FS_OK);
+    free(other);
+    free(plain);
+    free(need);
+    free(cloud);
+    free(pixels);
+}
+
 static void run_model(fs_model *model, uint32_t seed)
 {
-    if (model->tile_work > MAX_TILE_WORK) return;
-    fs_model_use_kernel(model, (fs_kernel)(seed % FS_KERNEL_COUNT));
+    /* From a lone tile to more than the largest batch. */
+    uint32_t rows = 1 + seed % 2, cols = 1 + (seed >> 1) % 7;
+    if (model->tile_work > MAX_WORK / (rows * cols)) return;
     uint8_t *arena = malloc(model->arena_bytes);
-    fs_frame frame = {NULL, model->tile_px, 2 * model->tile_px, (size_t)2 * model->tile_px * model->bands, NULL, 0};
-    size_t frame_bytes = frame.height_px * frame.row_stride_bytes, scores_bytes = (size_t)2 * model->outputs.count;
-    if (seed & 256) {
+    if ((seed >> 8) % 8 == 0)
         fs_model_selftest(model, arena, model->arena_bytes);
-    } else if (frame_bytes <= MAX_FRAME_BYTES) {
-        uint8_t *pixels = noise(frame_bytes, seed), cloud[2], need[2];
-        int8_t *scores = malloc(scores_bytes);
-        frame.pixels = pixels;
-        require(fs_model_scores(model, &frame, scores, scores_bytes, arena, model->arena_bytes) == FS_OK);
-        require(fs_reduce_cells(&model->outputs, scores, NULL, 1, 2, 1, cloud, need) == FS_OK);
-        free(scores);
-        free(pixels);
-    }
+    else
+        score_with_each_kernel(model, rows, cols, arena, seed);
     free(arena);
+}
+
+/* A model of one pixel and one weight, for flights to look through. */
+static fs_model camera_model(uint32_t id)
+{
+    enum { SCALES_AT = 640, WEIGHTS_AT = SCALES_AT + 3 * 64, SIZE = WEIGHTS_AT + 64 + 2 };
+    static uint8_t bytes[SIZE] = {
+        [24] = 1, [26] = 1, [FS_LAYER_COUNT_AT] = 1, [30] = 1, [32] = 1,
+        [FS_LAYERS_AT] = 1, 1, 0, 1, 1, 1, 1, 1, 1, 0, 1, 1, 1, 1, 1, 0, 0, 128, 127,
+        [WEIGHTS_AT] = 1,
+    };
+    static fs_model model;
+    if (!model.bytes) {
+        for (int at = 64; at < FS_LAYERS_AT; at++) bytes[at] = (uint8_t)(at % 255);
+        for (int at = SCALES_AT; at < SCALES_AT + 64; at += 4) fs_put_u32(bytes + at, 0x3F800000);
+        fs_file_seal(bytes, SIZE, "FSMO", 1);
+        require(fs_model_load(&model, bytes, SIZE) == FS_OK);
+    }
+    model.id = id;
+    return model;
+}
+
+static void look(fs_flight *flight, fs_rect cells, uint32_t seed)
+{
+    const fs_policy *policy = flight->policy;
+    const fs_model model = camera_model(policy->model_id);
+    uint32_t height_px = cells.rows * policy->tiles_per_cell, width_px = cells.cols * policy->tiles_per_cell;
+    size_t frame_bytes = (size_t)height_px * width_px, arena_bytes = fs_flight_look_bytes(policy, &model);
+    if (frame_bytes > MAX_FRAME_BYTES) return;
+    uint8_t *pixels = noise(frame_bytes, seed), *arena = malloc(arena_bytes);
+    fs_frame frame = {pixels, height_px, width_px, width_px, seed & 1 ? pixels : NULL, width_px};
+    require(fs_flight_look(flight, &model, &frame, cells, arena, arena_bytes) == FS_OK);
+    free(arena);
+    free(pixels);
 }
 
 static void fly(fs_flight *flight, uint32_t seed)
@@ -51,6 +102,7 @@ static void fly(fs_flight *flight, uint32_t seed)
         uint8_t *levels = noise(2 * cells, seed + i);
         if (seed >> i & 3) require(fs_flight_observe(flight, view, levels, seed & 1 ? levels + cells : NULL) == FS_OK);
         free(levels);
+        if (i == (seed >> 16) % MAX_STEPS) look(flight, seed & 4 ? view : (fs_rect){0, 0, policy->rows, policy->cols}, seed);
         fs_step step;
         fs_place place;
         require(fs_flight_step(flight, &step) == FS_OK);

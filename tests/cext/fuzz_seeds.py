@@ -20,6 +20,7 @@ def seeds():
     for network in (
         Network(4).conv(3).pool().flatten().dense(2),
         Network(5, bands=1, zero=3).conv(5, (2, 1), (2, 2), same=False).conv(2, zero=9).pool(same=True),
+        Network(6).conv(36, (1, 3), same=False).pool(3).conv(2, (1, 1)),
         Network(2, bands=6).flatten().dense(9).dense(3, "NONE"),
     ):
         tile_px = network.tensors[0].shape[1]

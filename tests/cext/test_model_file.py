@@ -95,6 +95,7 @@ def test_a_refusal_names_the_file_and_the_cause(tmp_path, content, cause):
         (ARRAYS_AT, struct.pack("<f", float("nan"))),
         (ARRAYS_AT, struct.pack("<f", -1)),
         (ARRAYS_AT + 64 * 19, b"\x80"),  # a weight of -128
+        (ARRAYS_AT + 64 * 19 + 3, b"\1"),  # a weight for a fourth band
     ],
 )
 def test_an_unsound_value_is_refused_though_the_crc_is_right(at, replacement):
@@ -116,7 +117,8 @@ def test_whatever_sizes_the_loader_accepts_stay_within_the_file_and_the_arena():
 
 @pytest.mark.parametrize("kernel", available_kernels())
 def test_a_kernel_touches_nothing_past_its_buffers_which_need_no_alignment(kernel):
-    for seed, tflite in enumerate([flight_tflite(), *map(random_tflite, range(25))]):
+    small_tiles = [Network(tile_px).conv(2).tflite() for tile_px in (6, 7, 8)]
+    for seed, tflite in enumerate([flight_tflite(), *small_tiles, *map(random_tflite, range(25))]):
         model, content = ffi.new("fs_model *"), against_a_wall(pack(tflite, ModelSpec()))
         assert (
             lib.fs_model_load(model, content, len(content))

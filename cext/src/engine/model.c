@@ -56,6 +56,16 @@ static bool layer_is_sound(const fs_layer *layer, const uint8_t *bytes, size_t s
     return !forbidden;
 }
 
+/* Kernels differ in what they put in a group beyond the last band, so no weight may read it. */
+static bool skips_added_bands(const fs_layer *first, const fs_model *model)
+{
+    const size_t step_bytes = FS_BLOCK * FS_GROUP, tap_bytes = first->in_groups * step_bytes;
+    for (size_t tap_end = first->end_at; tap_end > first->weights_at; tap_end -= tap_bytes)
+        for (size_t at = tap_end - step_bytes; at < tap_end; at++)
+            if (at % FS_GROUP > (model->bands - 1) % FS_GROUP && model->bytes[at]) return false;
+    return true;
+}
+
 static uint32_t units_of(const fs_layer *layer) { return layer->rows.out * layer->cols.out * layer->groups; }
 
 /* The test frame is one row of tiles. Its rows overlap, so that it costs the file few bytes. */
@@ -86,6 +96,7 @@ static bool network_is_sound(fs_model *model)
     for (uint32_t i = 0; i < layers; i++) {
         fs_layer_next(&layer, model->bytes);
         if (!layer_is_sound(&layer, model->bytes, model->size)) return false;
+        if (i == 0 && !skips_added_bands(&layer, model)) return false;
         work += (uint64_t)layer.rows.convolved * layer.cols.convolved * (layer.end_at - layer.weights_at);
         units = fs_max(units, units_of(&layer));
     }
