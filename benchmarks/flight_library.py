@@ -7,14 +7,18 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from benchmarks.measure import Figure
+from foodsat_ground.export.pack import pack
 from foodsat_onboard import Model, Policy
 from foodsat_onboard.native import lib
+from tests.networks import FLIGHT_SPEC, flight_tflite
+from tests.policies import policy_file
 
 CEXT = Path(__file__).parents[1] / "cext"
 COMPILERS = {
     "this CPU": "gcc",
     "64-bit ARM": "aarch64-linux-gnu-gcc",
     "32-bit ARM": "arm-linux-gnueabihf-gcc",
+    "ARMv6": "arm-linux-gnueabi-gcc -march=armv6+fp -mfloat-abi=softfp",
 }
 
 
@@ -29,24 +33,18 @@ def compiled_sizes(compiler: str) -> tuple[int, int]:
             f"-I{CEXT}/include",
             f"-I{CEXT}/src",
         ]
-        subprocess.run([compiler, *flags, "-c", *CEXT.glob("src/**/*.c")], cwd=scratch, check=True)
-        totals = subprocess.check_output(["size", "-t", *Path(scratch).glob("*.o")], text=True).splitlines()[
-            -1
-        ]
+        subprocess.run([*compiler.split(), *flags, "-c", *CEXT.glob("src/**/*.c")], cwd=scratch, check=True)
+        sizes = subprocess.check_output(["size", "-t", *Path(scratch).glob("*.o")], text=True)
         frames = [
             line.split("\t") for path in Path(scratch).glob("*.su") for line in path.read_text().splitlines()
         ]
     assert all(kind != "dynamic" for *_, kind in frames), "a stack frame has no bound"
-    return int(totals.split()[3]), sum(int(size) for _, size, _ in frames)
+    return int(sizes.splitlines()[-1].split()[3]), sum(int(size) for _, size, _ in frames)
 
 
 def figures(full: bool) -> Iterator[Figure]:
-    from foodsat_ground.export.pack import pack
-    from tests.networks import FLIGHT_SPEC, flight_tflite
-    from tests.policies import policy_file
-
     for name, compiler in COMPILERS.items():
-        if shutil.which(compiler):
+        if shutil.which(compiler.split()[0]):
             code_bytes, stack_bytes = compiled_sizes(compiler)
             yield Figure(f"code, {name}", code_bytes / 1000, "kB", at_most=100, note="gcc -O3, every kernel")
             note = "all frames summed, since nothing recurses"

@@ -58,7 +58,9 @@ class _TileDesk:
     def __init__(self, model: Any) -> None:
         self.tile = np.empty((model.tile_px, model.tile_px, model.bands), np.uint8)
         self.scores = np.empty((1, 1, model.outputs.count), np.int8)
-        frame = ffi.new("fs_frame *", (_from_buffer(_BYTES, self.tile), *self.tile.shape[:2], self.tile[0].size))
+        frame = ffi.new(
+            "fs_frame *", (_from_buffer(_BYTES, self.tile), *self.tile.shape[:2], self.tile[0].size)
+        )
         out, arena = _from_buffer(_SCORES, self.scores), ffi.new(_BYTES, model.arena_bytes)
         self.score = partial(_model_scores, model, frame, out, len(out), arena, len(arena))
 

@@ -89,6 +89,7 @@ def test_any_layout_of_a_frame_is_read_as_numpy_reads_it():
         noise_frame(30, 30, 4)[..., :3],
         frozen,
     ]
+    frames += [frame[:12, :12] for frame in frames]
     for frame in [*frames, *(frame for frame in frames for _ in range(2))]:
         np.testing.assert_array_equal(model.scores(frame), litert_scores(TFLITE, frame))
 
@@ -129,9 +130,11 @@ def test_threads_split_a_frame_without_changing_its_scores(threads):
 @pytest.mark.parametrize("content", [PACKED, TFLITE], ids=["native", "litert"])
 def test_threads_may_share_a_model(content):
     model, frames = Model(content), [noise_frame(100 + seed, 240, seed=seed) for seed in range(32)]
+    frames += [frame[:12, :12] for frame in frames]
     with ThreadPoolExecutor(4) as pool:
-        for frame, scores in zip(frames, pool.map(model.scores, frames), strict=True):
-            np.testing.assert_array_equal(scores, model.scores(frame))
+        all_scores = list(pool.map(model.scores, frames))
+    for frame, scores in zip(frames, all_scores, strict=True):
+        np.testing.assert_array_equal(scores, litert_scores(TFLITE, frame))
 
 
 def test_python_runs_on_while_a_frame_is_scored():
