@@ -24,7 +24,7 @@ endif()
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS cext/src/*.c)
 add_library(foodsat_objects OBJECT ${library_sources})
 target_include_directories(foodsat_objects PRIVATE cext/include cext/src)
-set_target_properties(foodsat_objects PROPERTIES POSITION_INDEPENDENT_CODE ON)
+set_target_properties(foodsat_objects PROPERTIES POSITION_INDEPENDENT_CODE ON C_VISIBILITY_PRESET hidden)
 
 foreach(kind static shared)
   string(TOUPPER ${kind} type)

@@ -25,5 +25,5 @@ builder.set_source(
     depends=sorted(str(path) for path in CEXT.rglob("*.h")),
     include_dirs=[str(CEXT / "include"), str(CEXT / "src")],
     # A fused multiply-add would round differently from LiteRT.
-    extra_compile_args=["-std=c99", "-O3", "-g0", "-ffp-contract=off"],
+    extra_compile_args=["-std=c99", "-O3", "-g0", "-ffp-contract=off", "-fvisibility=hidden"],
 )

@@ -73,6 +73,7 @@ static bool fly(board *self, int frame_count, char **paths, buffer *memory)
     fs_frame frame = {0};
     for (int index = 0; !self->flight.done; index++) {
         bool is_new = index < frame_count;
+        if (is_new && live->model.bands != PPM_BANDS) return refuse(paths[index], "it has 3 bands, and the model does not");
         if (is_new && !read_ppm(paths[index], memory, &frame)) return false;
         /* A frame of the whole grid serves every later step. With no frame, the table decides. */
         bool whole = frame_count > 0 && covers_grid(live, &frame);

@@ -1,5 +1,6 @@
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "board.h"
 
@@ -12,8 +13,9 @@ static const char USAGE[] = "usage: foodsat-fly BUNDLE [--policy NAME] [FRAME.pp
 int main(int count, char **arguments)
 {
     if (count > 1 && arguments[1][0] == '-') {
-        fputs(USAGE, stdout);
-        return 0;
+        bool asked = strcmp(arguments[1], "--help") == 0 || strcmp(arguments[1], "-h") == 0;
+        fputs(USAGE, asked ? stdout : stderr);
+        return asked ? 0 : 2;
     }
     board self = {.kernel_name = getenv("FOODSAT_KERNEL")};
     int status = count > 1 ? fly_bundle(&self, count - 1, arguments + 1) : serve(&self);

@@ -1,8 +1,10 @@
 /* libfoodsat: tiles a frame, scores it with an int8 network, and decides where to look next.
  *
  * The library is C99. It never allocates, has no global state, never recurses, and calls only
- * memcpy, memset and memcmp. The caller owns all memory; no buffer needs any alignment.
- * A function that returns anything but FS_OK has changed none of its outputs.
+ * memcpy, memset and memcmp, and on ARM Linux getauxval. The caller owns all memory. No buffer needs
+ * any alignment, though a model scores fastest from bytes on a multiple of 64.
+ * A function that returns anything but FS_OK has changed none of its outputs, except where it says so.
+ * A model or a policy that is all zeros is absent, and a call that needs it gives FS_NOT_READY.
  * Loaded models and policies are read-only, so threads may share them; an arena or a flight
  * belongs to one thread at a time. Fields of the structs are for reading only.
  * Grids are (row, column), stored row by row. */
@@ -15,6 +17,9 @@
 
 #ifdef __cplusplus
 extern "C" {
+#endif
+#ifdef __GNUC__
+#pragma GCC visibility push(default)
 #endif
 
 /* A cell's cloud and need are levels: 0 to FS_LEVEL_ONE means 0 to 1. */
@@ -35,7 +40,7 @@ typedef enum {
     FS_NO_KERNEL,     /* this CPU or build lacks that kernel */
     FS_FLIGHT_OVER,   /* the flight has no step left */
     FS_OUT_OF_WINDOW, /* the time lies outside the policy's pass */
-    FS_NOT_READY      /* nothing is staged, validated or there to roll back to */
+    FS_NOT_READY      /* nothing is staged, validated, loaded or there to roll back to */
 } fs_status;
 
 /* A constant sentence for a log. */
@@ -198,7 +203,8 @@ fs_rect fs_flight_view(const fs_flight *flight);
 fs_status fs_flight_observe(fs_flight *flight, fs_rect cells, const uint8_t *cloud, const uint8_t *need);
 
 /* Infers and observes a frame that covers `cells`, with less than a cell to spare. Only the view is
- * inferred, and on a pass only the rows that are new. `arena` holds fs_flight_look_bytes. */
+ * inferred, and on a pass only from its first row with a cell unseen.
+ * `arena` holds fs_flight_look_bytes. */
 size_t fs_flight_look_bytes(const fs_policy *policy, const fs_model *model);
 fs_status fs_flight_look(fs_flight *flight, const fs_model *model, const fs_frame *frame, fs_rect cells,
                          void *arena, size_t arena_bytes);
@@ -211,7 +217,7 @@ fs_status fs_flight_step(fs_flight *flight, fs_step *step);
 fs_status fs_flight_fly(fs_flight *flight, const uint8_t *cloud, const uint8_t *need, fs_step *steps,
                         size_t capacity, size_t *count);
 
-/* Writes policy->saved_bytes, from which fs_flight_resume goes on with the same decisions. */
+/* Writes policy->saved_bytes. Given exactly that many, fs_flight_resume goes on with the same decisions. */
 fs_status fs_flight_save(const fs_flight *flight, uint8_t *saved, size_t saved_bytes);
 fs_status fs_flight_resume(fs_flight *flight, const fs_policy *policy, void *memory, size_t memory_bytes,
                            const uint8_t *saved, size_t saved_bytes);
@@ -236,7 +242,8 @@ fs_status fs_tables_load_model(fs_tables *tables, const uint8_t *bytes, size_t s
 fs_status fs_tables_load_policy(fs_tables *tables, const uint8_t *bytes, size_t size);
 
 /* Checks the staged pair's CRCs again, that its two halves match, and the model's self-test.
- * `arena` holds the arena_bytes of the staged model, or of the live one where none is staged. */
+ * `arena` holds the arena_bytes of the staged model, or of the live one where none is staged.
+ * A failure withdraws an earlier pass. */
 fs_status fs_tables_validate(fs_tables *tables, void *arena, size_t arena_bytes);
 
 /* Makes the validated pair live, and keeps the old one as `previous`. */
@@ -248,10 +255,13 @@ fs_status fs_tables_roll_back(fs_tables *tables);
 /* Forgets what is staged. */
 void fs_tables_discard(fs_tables *tables);
 
-/* Finds a bit that flipped in a loaded file. */
+/* Finds a bit that flipped in a loaded file's bytes; it does not guard the struct that points into them. */
 fs_status fs_model_scrub(const fs_model *model);
 fs_status fs_policy_scrub(const fs_policy *policy);
 
+#ifdef __GNUC__
+#pragma GCC visibility pop
+#endif
 #ifdef __cplusplus
 }
 #endif

@@ -7,6 +7,7 @@
 
 fs_status fs_flight_start(fs_flight *flight, const fs_policy *policy, void *memory, size_t memory_bytes)
 {
+    if (!policy->bytes) return FS_NOT_READY;
     if (memory_bytes < policy->flight_bytes) return FS_NO_MEMORY;
     size_t cells = fs_cell_count(policy);
     uint8_t *planes = memory;

@@ -9,6 +9,7 @@ static uint32_t block_cells(const fs_policy *policy) { return fs_max(1, (uint32_
 
 size_t fs_flight_look_bytes(const fs_policy *policy, const fs_model *model)
 {
+    if (!policy->bytes || !model->bytes) return 0;
     uint64_t cell_bytes = tiles_in_cell(policy) * ((uint64_t)model->outputs.count + 1) + LEVEL_PLANES;
     uint64_t bytes = model->arena_bytes + block_cells(policy) * cell_bytes;
     return (size_t)bytes == bytes ? (size_t)bytes : SIZE_MAX;
@@ -55,6 +56,7 @@ fs_status fs_flight_look(fs_flight *flight, const fs_model *model, const fs_fram
     const fs_policy *policy = flight->policy;
     uint32_t cell_px = policy->tiles_per_cell * model->tile_px;
     if (flight->done) return FS_FLIGHT_OVER;
+    if (!model->bytes) return FS_NOT_READY;
     if (fs_policy_check_model(policy, model->id) != FS_OK) return FS_MISMATCH;
     if (arena_bytes < fs_flight_look_bytes(policy, model)) return FS_NO_MEMORY;
     if (!fs_on_grid(policy, cells) || frame->height_px / cell_px != cells.rows ||
@@ -69,6 +71,7 @@ fs_status fs_flight_look(fs_flight *flight, const fs_model *model, const fs_fram
         fresh.rows--;
     }
     if (fresh.rows == 0) return FS_OK;
+    if (!frame->pixels) return FS_BAD_FRAME;
 
     uint32_t block_cols = fs_min(fresh.cols, block_cells(policy)), block_rows = block_cells(policy) / block_cols;
     for (uint32_t row = fresh.row; row < fresh.row + fresh.rows; row += block_rows) {

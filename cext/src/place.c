@@ -56,6 +56,7 @@ bool fs_policy_place(const fs_policy *policy, uint32_t row, uint32_t col, fs_pla
 
 fs_status fs_policy_check_time(const fs_policy *policy, int64_t unix_ms)
 {
+    if (!policy->bytes) return FS_NOT_READY;
     bool inside =
         unix_ms >= policy->start_unix_ms - FS_WINDOW_LEAD_MS && unix_ms <= time_of_row(policy, policy->rows - 1);
     return policy->step_us == 0 || inside ? FS_OK : FS_OUT_OF_WINDOW;

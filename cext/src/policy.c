@@ -87,6 +87,7 @@ fs_status fs_policy_load(fs_policy *policy, const uint8_t *bytes, size_t size)
 
 fs_status fs_policy_scrub(const fs_policy *policy)
 {
+    if (!policy->bytes) return FS_NOT_READY;
     return fs_file_intact(policy->bytes, policy->size) ? FS_OK : FS_CORRUPT;
 }
 

@@ -31,6 +31,7 @@ static bool could_have_been_flown(const fs_policy *policy, const uint32_t fields
 fs_status fs_flight_resume(fs_flight *flight, const fs_policy *policy, void *memory, size_t memory_bytes,
                            const uint8_t *saved, size_t saved_bytes)
 {
+    if (!policy->bytes) return FS_NOT_READY;
     fs_status status = fs_file_check(saved, saved_bytes, MAGIC, FORMAT_VERSION);
     if (status != FS_OK) return status;
     if (saved_bytes < FS_SAVED_PLANES_AT) return FS_MALFORMED;

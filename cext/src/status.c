@@ -16,7 +16,7 @@ const char *fs_status_text(fs_status status)
     case FS_NO_KERNEL: return "this CPU or build lacks that kernel";
     case FS_FLIGHT_OVER: return "the flight is over";
     case FS_OUT_OF_WINDOW: return "the time lies outside its pass";
-    case FS_NOT_READY: return "nothing is staged, validated or there to roll back to";
+    case FS_NOT_READY: return "nothing is staged, validated, loaded or there to roll back to";
     }
     return "unknown status";
 }

@@ -43,7 +43,7 @@ fs_status fs_tables_validate(fs_tables *tables, void *arena, size_t arena_bytes)
     if (status == FS_OK && pair.model.bytes && pair.policy.bytes)
         status = fs_policy_check_model(&pair.policy, pair.model.id);
     if (status == FS_OK && pair.model.bytes) status = fs_model_selftest(&pair.model, arena, arena_bytes);
-    if (status == FS_OK) tables->validated = true;
+    tables->validated = status == FS_OK;
     return status;
 }
 

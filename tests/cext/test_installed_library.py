@@ -7,11 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.export.pack import pack
 from foodsat_onboard import Model, Policy
 from foodsat_onboard.fly_process import FlyProcess
 from foodsat_onboard.frames import ppm_bytes
 from foodsat_shared import FoodsatError
-from tests.networks import brightness_model, noise_frame
+from tests.networks import Network, brightness_model, noise_frame
 from tests.policies import cloud_levels, clouded_frame, policy_file, steps_of
 
 ROOT = Path(__file__).parents[2]
@@ -60,14 +62,20 @@ def test_the_guides_program_builds_with_find_package(prefix, guide, small_bundle
     assert flight_of(guide / "build/payload", small_bundle) == clear_flight(small_bundle)
 
 
-def test_the_guides_program_links_the_shared_library_with_pkg_config(prefix, guide, small_bundle):
+@pytest.mark.parametrize("compiler", ["cc -std=c99", "c++ -xc++"])
+def test_the_guides_program_links_the_shared_library_with_pkg_config(prefix, guide, small_bundle, compiler):
     environment = os.environ | {
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
         "LD_LIBRARY_PATH": f"{prefix}/lib",
     }
     flags = run("pkg-config", "--cflags", "--libs", "foodsat", env=environment).split()
-    run("cc", "-std=c99", "-Wall", "-Werror", guide / "main.c", *flags, "-o", guide / "payload")
+    run(*compiler.split(), "-Wall", "-Werror", guide / "main.c", *flags, "-o", guide / "payload")
     assert flight_of(guide / "payload", small_bundle, env=environment) == clear_flight(small_bundle)
+
+
+def test_the_shared_library_exports_the_header_and_nothing_else(prefix):
+    exported = re.findall(r" (fs_\w+)", run("nm", "-D", "--defined-only", prefix / "lib/libfoodsat.so"))
+    assert set(exported) == set(re.findall(r"(fs_\w+)\(", (prefix / "include/foodsat.h").read_text()))
 
 
 def test_the_library_has_no_global_state_and_needs_only_memcpy_and_its_kin(prefix):
@@ -75,7 +83,7 @@ def test_the_library_has_no_global_state_and_needs_only_memcpy_and_its_kin(prefi
         line.split()[-2:] for line in run("nm", prefix / "lib/libfoodsat.a").splitlines() if " " in line
     ]
     outside = {name for kind, name in symbols if kind == "U" and not name.startswith(("fs_", "_"))}
-    assert outside <= {"memcpy", "memset", "memcmp", "memmove", "getauxval"}
+    assert outside <= {"memcpy", "memset", "memcmp", "getauxval"}
     sections = re.findall(
         r"^\.(?:data|bss|tbss|tdata)\s+(\d+)", run("size", "-A", prefix / "lib/libfoodsat.a"), re.M
     )
@@ -89,6 +97,16 @@ def test_foodsat_fly_decides_as_python_does(prefix, small_bundle, tmp_path, name
     printed = run(prefix / "bin/foodsat-fly", small_bundle, "--policy", name, tmp_path / "frame.ppm")
     expected = steps_of(Policy(small_bundle / f"policies/{name}.bin").start(), lambda f: f.look(model, frame))
     assert [tuple(map(int, line.split(",")[1:])) for line in printed.splitlines()[1:]] == expected
+
+
+def test_foodsat_fly_refuses_a_wrong_flag_and_a_picture_with_other_bands_than_the_model(prefix, tmp_path):
+    (tmp_path / "policies").mkdir()
+    (tmp_path / "policies/main.bin").write_bytes(policy_file("route"))
+    (tmp_path / "model.bin").write_bytes(pack(Network(bands=1).flatten().dense(2).tflite(), ModelSpec()))
+    (tmp_path / "frame.ppm").write_bytes(ppm_bytes(clouded_frame(SHAPE)))
+    for words, cause in (([tmp_path, tmp_path / "frame.ppm"], "3 bands"), (["--polcy"], "usage")):
+        done = subprocess.run([prefix / "bin/foodsat-fly", *words], capture_output=True, text=True)
+        assert (done.returncode, done.stdout) == (2, "") and cause in done.stderr
 
 
 def test_foodsat_fly_keeps_the_live_pair_until_a_new_one_passes(prefix):
