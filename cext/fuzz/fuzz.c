@@ -8,7 +8,7 @@
 #include "engine/layer.h"
 
 /* Past these an input is only slower, not different. */
-enum { MAX_STEPS = 24, MAX_FLIGHT_BYTES = 1 << 20, MAX_FRAME_BYTES = 1 << 16, MAX_WORK = 1 << 21 };
+enum { MAX_STEPS = 16, MAX_FLIGHT_BYTES = 1 << 20, MAX_FRAME_BYTES = 1 << 16, MAX_WORK = 1 << 21 };
 
 static void require(bool promise)
 {
@@ -93,10 +93,10 @@ static void look(fs_flight *flight, fs_rect cells, uint32_t seed)
     free(pixels);
 }
 
-static void fly(fs_flight *flight, uint32_t seed)
+static void fly(fs_flight *flight, uint32_t steps, uint32_t seed)
 {
     const fs_policy *policy = flight->policy;
-    for (uint32_t i = 0; i < MAX_STEPS / 2 && !flight->done; i++) {
+    for (uint32_t i = 0; i < steps && !flight->done; i++) {
         fs_rect view = fs_flight_view(flight);
         size_t cells = (size_t)view.rows * view.cols;
         uint8_t *levels = noise(2 * cells, seed + i);
@@ -118,15 +118,20 @@ static void run_policy(const fs_policy *policy, uint32_t seed)
     fs_flight flight;
     require(fs_flight_start(&flight, policy, memory, policy->flight_bytes) == FS_OK);
     fs_policy_check_time(policy, seed);
-    fly(&flight, seed);
+    fly(&flight, (seed >> 5) % MAX_STEPS, seed);
 
     require(fs_flight_save(&flight, saved, policy->saved_bytes) == FS_OK);
     /* Half of the changes go to the first bytes, which hold the position and the counts. */
     size_t body_bytes = policy->saved_bytes - FS_HEADER_BYTES;
     saved[FS_HEADER_BYTES + (seed >> 8) % (seed & 2 ? body_bytes : 28)] ^= (uint8_t)(seed >> 24);
+    /* A scrambled trail of marks makes a route search for a way round it. */
+    size_t cells = (size_t)policy->rows * policy->cols;
+    uint8_t *marks = saved + policy->saved_bytes - cells, *bits = noise(2 * cells, seed);
+    for (size_t cell = 0; seed & 16 && cell < cells; cell++) marks[cell] ^= bits[cell] & bits[cells + cell];
+    free(bits);
     fs_file_seal(saved, policy->saved_bytes, "FSFL", 1);
     fs_flight_resume(&flight, policy, memory, policy->flight_bytes, saved, policy->saved_bytes);
-    fly(&flight, ~seed);
+    fly(&flight, MAX_STEPS, ~seed);
     free(saved);
     free(memory);
 }

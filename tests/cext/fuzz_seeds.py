@@ -14,13 +14,14 @@ from tests.policies import MISSIONS, policy_file
 
 def seeds():
     for mission in MISSIONS:
-        for seed, shape in enumerate([(1, 1), (1, 5), (4, 3), (5, 6), (7, 2)]):
+        for seed, shape in enumerate([(1, 1), (1, 5), (4, 3), (5, 6), (7, 2), (9, 9)]):
             place_of = Grid(*shape, Affine.scale(0.1, -0.1), "EPSG:4326").places if seed % 2 else None
             yield policy_file(mission, shape, look_ahead=seed, seed=seed, place_of=place_of, step_us=seed)
     for network in (
         Network(4).conv(3).pool().flatten().dense(2),
         Network(5, bands=1, zero=3).conv(5, (2, 1), (2, 2), same=False).conv(2, zero=9).pool(same=True),
         Network(6).conv(36, (1, 3), same=False).pool(3).conv(2, (1, 1)),
+        Network(2, bands=5).conv(20, (1, 1)).pool(),
         Network(2, bands=6).flatten().dense(9).dense(3, "NONE"),
     ):
         tile_px = network.tensors[0].shape[1]
