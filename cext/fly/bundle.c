@@ -16,7 +16,10 @@ static bool refuse(const char *what, const char *cause)
     return false;
 }
 
-static bool check(const char *what, fs_status status) { return status == FS_OK || refuse(what, fs_status_text(status)); }
+static bool check(const char *what, fs_status status)
+{
+    return status == FS_OK || refuse(status == FS_NO_KERNEL ? "FOODSAT_KERNEL" : what, fs_status_text(status));
+}
 
 static bool read_file(const char *path, buffer *memory, size_t *size)
 {
