@@ -61,7 +61,8 @@ def describe(facts: Facts) -> Iterable[str]:
         yield from _aligned([[*HEADER, "flattered by"], *([*_cells(row), _flattery(row)] for row in leaky)])
     yield ""
     yield from cautions(facts)
-    yield f"Report: {facts['report']}"
+    if "report" in facts:  # `inspect` describes a study too
+        yield f"Report: {facts['report']}"
 
 
 @command(describe, CompareSettings)

@@ -23,5 +23,6 @@ def describe(facts: Facts) -> Iterable[str]:
         f"Right on {facts['accuracy']:.1%} of {pictures['test']:,} test pictures, and "
         f"{facts['validation_accuracy']:.1%} of {pictures['validation']:,} validation pictures."
     )
-    yield f"Training curve and confusion matrix: {facts['report']}"
-    yield f"TensorBoard's logs: {facts['out']}/tensorboard"
+    if "report" in facts:  # `inspect` describes a run too
+        yield f"Training curve and confusion matrix: {facts['report']}"
+        yield f"TensorBoard's logs: {facts['out']}/tensorboard"

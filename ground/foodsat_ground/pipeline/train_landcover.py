@@ -15,11 +15,9 @@ from foodsat_ground.data.landcover.labelled import Labelled, Part
 from foodsat_ground.data.resnet_weights import find_resnet_weights, read_resnet_weights
 from foodsat_ground.learn.landcover.split import split_pictures
 from foodsat_ground.pipeline import Facts
-from foodsat_ground.settings.landcover import LandcoverOptions
+from foodsat_ground.settings.landcover import PAPER_ONLY, LandcoverOptions
 from foodsat_shared import FoodsatError
 from foodsat_shared.grid import TILE_PX
-
-PAPER_ONLY = ("dense", "initialiser", "near_infrared")
 
 
 def _check_options(options: LandcoverOptions) -> None:

@@ -8,6 +8,7 @@ from matplotlib.ticker import PercentFormatter
 from numpy.typing import NDArray
 
 from foodsat_ground.report.page import Page
+from foodsat_ground.settings.landcover import PAPER_ONLY
 
 NETWORK_NAMES = {"paper": "the paper's network", "flight": "a flight-size network", "resnet": "ResNet-18"}
 MOST_NUMBERED_CLASSES = 25
@@ -99,6 +100,10 @@ def landcover_report(facts: dict[str, Any]) -> Page:
         ),
     )
     page.heading("Settings")
-    shown = {name: value for name, value in facts["settings"].items() if value is not None} | facts["recipe"]
+    unused = () if facts["network"] == "paper" else PAPER_ONLY
+    shown = {
+        name: value for name, value in facts["settings"].items() if value is not None and name not in unused
+    }
+    shown |= facts["recipe"]
     page.details({name: value["name"] if isinstance(value, dict) else value for name, value in shown.items()})
     return page

@@ -6,6 +6,8 @@ from pydantic import Field
 
 from foodsat_ground.settings.base import InputPath, Seed, Settings
 
+PAPER_ONLY = ("dense", "initialiser", "near_infrared")
+
 Network = Literal["paper", "flight", "resnet"]
 Initialiser = Literal["xavier", "he"]
 ResnetWeights = Annotated[
