@@ -64,7 +64,7 @@ def _rows(results: Results, truth: np.ndarray, groups: np.ndarray, threshold: fl
     rows = []
     for (name, split), finished in results.items():
         method, own = METHODS[name], scores[name, split]
-        row = {"method": name, "title": method.title, "split": split, "sees": method.sees}
+        row: Facts = {"method": name, "title": method.title, "split": split, "sees": method.sees}
         row |= {score: with_interval(values) for score, values in own.items()}
         if (YARDSTICK, split) in scores:
             row["r2_above_location"] = with_interval(own["r2"] - scores[YARDSTICK, split]["r2"])

@@ -32,7 +32,7 @@ def _round(fold: Fold, train: Examples, test: Examples) -> Round:
 def whole_tiles(valid: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Return [picture, row, column]: the tiles with no missing pixel."""
     side = valid.shape[1] // TILE_PX
-    return valid.reshape(-1, side, TILE_PX, side, TILE_PX).all(axis=2).all(axis=-1)
+    return np.asarray(valid.reshape(-1, side, TILE_PX, side, TILE_PX).all(axis=2).all(axis=-1))
 
 
 def place_rounds(examples: Examples, split: Split) -> list[Round]:
