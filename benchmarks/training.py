@@ -47,7 +47,7 @@ def _ground_fit_s(count: int) -> float:
     latitude, longitude = rng.uniform(-20, 20, (2, count))
     need = 0.4 + 0.1 * np.sin(latitude / 3) * np.cos(longitude / 4) + rng.normal(0, 0.05, count)
     site = np.arange(count).repeat(TILES_A_SITE)
-    colours = SiteColours(rng.uniform(0, 255, (len(site), 3)).astype(np.float32), site)
+    colours = SiteColours(rng.uniform(0, 255, (len(site), 3)).astype(np.float32), site, site)
     sites = Sites(np.arange(count).astype(str), latitude, longitude, need)
     started = time.process_time()
     with threadpool_limits(1):
@@ -60,7 +60,7 @@ def _flight_network(nigeria: Path, scratch: Path) -> Iterator[Figure]:
     facts = train(scratch / "run", TrainSettings(imagery=nigeria / "day.tif", survey=nigeria / "survey.csv"))
     yield Figure("train on Nigeria, with its folds", time.perf_counter() - started, "s", at_most=270)
     r2 = {name: scores["r2"] for name, scores in facts["scores"].items()}
-    note = f"with no teacher {r2['network_undistilled']:.3f}; location alone {r2['location']:.3f}"
+    note = f"location alone {r2['location']:.3f}"
     yield Figure("flight network, int8: held-out R²", facts["r2"], at_least=0.56, note=note)
     yield Figure("its distance from float", abs(facts["r2"] - r2["network_float"]), at_most=0.01)
     yield Figure("its size", facts["network_bytes"] / 1024, "KiB", at_most=64)

@@ -10,7 +10,6 @@ from foodsat_ground.settings.train import TrainSettings
 METHODS = {
     "mean": "the mean",
     "location": "location alone",
-    "network_undistilled": "network, no teacher",
     "network_float": "flight network, float",
     "network": "flight network, int8",
     "ground_map": "ground map",

@@ -14,6 +14,7 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.model_spec import ModelSpec
 from foodsat_ground.data.run import Run, check_run_folder, write_run
 from foodsat_ground.learn.errors import fit_error_model
+from foodsat_ground.learn.flight.distilling import SpareTiles
 from foodsat_ground.learn.ground.held_out import held_out_ground
 from foodsat_ground.learn.ground.model import GroundInputs, GroundModel, interval_coverage
 from foodsat_ground.learn.ground.tables import tabulate
@@ -33,20 +34,20 @@ def train(out: Path, settings: TrainSettings) -> Facts:
     with open_examples(settings, out) as opened, threadpool_limits(1):
         examples, split, pixels = opened.examples, opened.split, opened.pixels
         clouds = cut_cloud_tiles(open_cloud_pictures(settings, pixels)) if settings.cloud_imagery else None
-        spare = opened.spare_tiles()
+        spare = _spare_tiles(opened, settings) if settings.distil else None
         inputs = GroundInputs.of(examples, opened.lights)
         ground = held_out_ground(inputs, split)
+        ground_model = GroundModel(inputs, np.arange(len(examples.sites)))
 
         # Only now, so that a fault in the inputs costs no wait for TensorFlow.
-        from foodsat_ground.learn.flight.choice import final_network, held_out_network
+        from foodsat_ground.learn.flight.course import train_course
         from foodsat_ground.learn.flight.training import Recipe
 
         recipe = Recipe(settings.seed, settings.epochs, settings.learning_rate)
-        network = held_out_network(examples, split, recipe, clouds, spare, ground.models)
+        network = train_course(examples, split, recipe, clouds, spare, [*ground.models, ground_model])
         predictions = {
             "mean": ground.mean,
             "location": ground.location,
-            "network_undistilled": network.undistilled,
             "network_float": network.float32,
             "network": network.int8,
             "ground_map": ground.ground_map,
@@ -54,20 +55,17 @@ def train(out: Path, settings: TrainSettings) -> Facts:
         facts = _held_out_facts(opened, predictions, ground.ground_map_std)
         _check_beats_mean(facts, settings)
 
-        ground_model = GroundModel(inputs, np.arange(len(examples.sites)))
-        flown = final_network(
-            examples, recipe, clouds, spare if network.distilling_helps else None, ground_model
-        )
         ground_map = None
         if facts["map_from"] == "ground_map":
             ground_errors = fit_error_model(examples.sites, ground.ground_map, network.tile_variance)
             ground_map = tabulate(ground_model, examples.sites, opened.lights, ground_errors)
         errors = fit_error_model(examples.sites, network.int8, network.tile_variance)
 
+    flown = network.flown
     facts |= {
         "target": settings.target,
-        "distilled": network.distilling_helps,
-        "real_clouds": clouds and clouds.held_out_scores([model.cloud for model in network.models]),
+        "distilled": settings.distil,
+        "real_clouds": clouds and clouds.held_out_scores([model.cloud for model in network.of_folds]),
         "errors": errors.model_dump(),
         "network_bytes": len(flown.tflite),
     }
@@ -83,6 +81,15 @@ def train(out: Path, settings: TrainSettings) -> Facts:
     )
     write_run(out, run, _site_rows(opened, predictions | {"ground_map_std": ground.ground_map_std}))
     return {"run": out, **facts}
+
+
+def _spare_tiles(opened: Opened, settings: TrainSettings) -> SpareTiles:
+    if spare := opened.spare_tiles():
+        return spare
+    raise FoodsatError(
+        f"{settings.imagery}: it shows too little land between the sites for a teacher to label. "
+        "Give georeferenced imagery of the whole survey, or leave out --distil."
+    )
 
 
 def _held_out_facts(opened: Opened, predictions: dict[str, Floats], ground_std: Floats) -> Facts:

@@ -11,6 +11,9 @@ FOR_BOTH = {"seed", "epochs", "learning_rate"}
 
 
 class SurveyOptions(RealCloudOptions, ExampleOptions):
+    distil: bool = Field(
+        False, description="Also learn from tiles between the sites, which the ground map labels."
+    )
     insist: bool = Field(False, description="Keep a network that does not beat the mean on held-out places.")
 
 

@@ -44,7 +44,7 @@ def trained(foodsat, tmp_path_factory):
 
 def insist_on(foodsat, settings, out):
     inputs = "--imagery", settings.imagery, "--survey", settings.survey, "--epochs", settings.epochs
-    return foodsat.facts("train", *inputs, "--insist", "--out", out)
+    return foodsat.facts("train", *inputs, "--insist", "--distil", "--out", out)
 
 
 @pytest.fixture(scope="module")
@@ -68,11 +68,6 @@ def test_the_network_learns_what_location_cannot_tell(trained):
     assert facts["r2"] == pytest.approx(scores["network_float"]["r2"], abs=0.01)
     assert facts["network_bytes"] <= 64 * 1024
     assert "location alone" in "\n".join(describe(facts))
-
-
-def test_a_teacher_that_would_harm_is_not_used(trained):
-    _, facts, _ = trained
-    assert not facts["distilled"] and facts["r2"] == facts["scores"]["network_undistilled"]["r2"]
 
 
 def test_tensorflow_prints_nothing(trained):
@@ -138,6 +133,7 @@ def test_a_damaged_run_is_refused(trained, tmp_path, name, damage, cause):
 
 def test_shuffled_labels_fall_to_chance_and_stop_unless_the_user_insists(shuffled, tmp_path):
     settings, facts, _ = shuffled
+    assert facts["distilled"]
     assert not facts["beats_mean"] and max(scores["r2"] for scores in facts["scores"].values()) < 0.05
     with pytest.raises(FoodsatError, match="does not beat the mean"):
         train(tmp_path / "run", settings)
