@@ -65,8 +65,8 @@ def speedups() -> Iterator[Figure]:
     for name, width in (("half as wide", 0.5), ("twice as wide", 2)):
         for side_px in (400, 1200, 4096):
             yield against_litert(name, flight_tflite(width), (side_px, side_px), 2)
-    for name, width in (("half", 0.5), ("the usual", 1), ("twice the", 2)):
-        yield against_litert(f"a padded network at {name} width", padded_tflite(width), (400, 400))
+    for name, width, at_least in (("half", 0.5, 2), ("the usual", 1, 2.5), ("twice the", 2, 2)):
+        yield against_litert(f"a padded network at {name} width", padded_tflite(width), (400, 400), at_least)
 
 
 def shares_of_peak() -> Iterator[Figure]:
