@@ -123,3 +123,10 @@ def test_nothing_is_captured_under_total_cloud():
     assert (
         captured_col(policy_for(hilly_need(), PassRules(8, 2, 0, 30)), np.full((50, 60), 254, np.uint8)) == []
     )
+
+
+def test_town_in_view_does_not_lure_the_flight_from_a_larger_city_far_off():
+    need, weight = np.full((30, 41), 0.5), np.zeros((30, 41))
+    weight[3, 16], weight[20, 40] = 0.75, 1
+    policy = policy_for(need, PassRules(2, 1, 0, 20), weight=weight, cover=0)
+    assert captured_col(policy, np.zeros(need.shape, np.uint8)) == [40]

@@ -50,7 +50,7 @@ def pass_table(cells: PassCells, rules: PassRules, outlook: Outlook, blend: floa
     # The cut is made good here, so that prices are right under the usual cover.
     usual_cut = haste * np.mean((1 - outlook.clear_fields.mean(axis=2)) ** 2)
     prices, price_unit = _price_codes(np.stack([seeing.max(axis=2) / (1 - usual_cut), blind.max(axis=2)]))
-    losses, loss_unit = _loss_codes(_losses(seeing) * (1 - trend[0]))
+    losses, loss_unit = _loss_codes(_losses(seeing, trend[0]))
     cloud, cloud_shift = _coarsest_plane(_levels(outlook.cover))
 
     head = struct.pack(
@@ -75,12 +75,15 @@ def _unit(largest: float) -> int:
     return int(np.clip(np.ceil(largest), 1, LARGEST_UNIT))
 
 
-def _losses(values: Values) -> Values:
+def _losses(values: Values, trend_share: float) -> Values:
     """Return how much each column falls short of its row's best, with the captures usually left there."""
     rows, layers, _ = values.shape
     usual = np.ceil((layers - 1) * 0.6 * np.sqrt(1 - np.arange(rows) / rows)).astype(int)
-    lines = values[np.arange(rows), usual]
-    return lines.max(axis=1, keepdims=True) - lines
+    lines, with_one_fewer = (values[np.arange(rows), left] for left in (usual, np.maximum(usual - 1, 0)))
+    best = lines.max(axis=1, keepdims=True)
+    losses, price = best - lines, best - with_one_fewer.max(axis=1, keepdims=True)
+    # The board's trend steers only over the next rows. A large loss, such as a far city, must stay whole.
+    return losses - trend_share * np.minimum(losses, price)
 
 
 def _loss_codes(losses: Values) -> tuple[Floats, int]:
