@@ -23,6 +23,7 @@ from foodsat_ground.simulate.passes.campaign import (
     band_of,
     fly_runs,
 )
+from foodsat_ground.simulate.passes.greedy import thresholds_for
 from foodsat_ground.simulate.passes.ledger import LOST, NEED
 from foodsat_ground.simulate.passes.replay import replay
 from foodsat_ground.weather.model import Scale, Weather
@@ -162,3 +163,10 @@ def test_our_policy_earns_in_the_environment_what_it_earns_in_the_simulator(bund
         total += reward
     simulated = fly_runs(campaign_of(bundle, "main", seed=3, lost_frames=0.3), [2])
     assert total == pytest.approx(simulated.scores[0, 0, OURS, NEED]) != 0
+
+
+def test_greedy_has_many_thresholds_within_the_range_of_any_need():
+    assert np.diff(thresholds_for(np.array([0.3]), weighted=False)) == pytest.approx(0.025)
+    for most in 0.02, 0.1, 0.25, 0.6:
+        thresholds = thresholds_for(np.array([0, most]), weighted=False)
+        assert (thresholds < most).sum() >= 10 and thresholds.max() > most

@@ -13,8 +13,12 @@ WEIGHTED_THRESHOLDS = 32
 
 def thresholds_for(worth: Floats, weighted: bool) -> Floats:
     """Return the thresholds to try. Weights may span many powers of ten, so there they follow the ranks."""
-    if not weighted or not worth.any():
-        return np.arange(0, 1, THRESHOLD_STEP)
+    if not worth.any():
+        return np.zeros(1)
+    if not weighted:
+        # A map of low need, such as wasting, gets finer steps.
+        halvings = max(int(np.log2(0.5 / worth.max())), 0)
+        return np.arange(0, 1, THRESHOLD_STEP) / 2**halvings
     shares_above = np.geomspace(1e-4, 1, WEIGHTED_THRESHOLDS)
     return np.unique(np.quantile(worth[worth > 0], 1 - shares_above))
 
