@@ -10,6 +10,8 @@ from foodsat_ground.data.grid import Grid
 from foodsat_ground.data.model_spec import PixelSpec
 from foodsat_ground.data.truth import read_truth
 from foodsat_ground.pipeline.simulate_parts import OpenPlan
+from foodsat_ground.plan.passes.area import OrbitArea
+from foodsat_ground.plan.passes.camera import check_planned_scale
 from foodsat_ground.plan.passes.store import tasking_file, tasking_from
 from foodsat_ground.settings.campaign import CampaignOptions
 from foodsat_ground.simulate.passes.flight import Pixels
@@ -61,6 +63,8 @@ def open_campaign(opened: OpenPlan, settings: CampaignOptions) -> Campaign:
                 f"{opened.bundle}: it has no model with a cloud output to see {settings.imagery} with. "
                 "Add one with `foodsat export`, or leave out --imagery."
             )
+        if isinstance(area, OrbitArea):
+            check_planned_scale(area.cell_km, tasking.options.tiles_per_cell, opened.spec, str(opened.bundle))
         cell_px = tasking.options.tiles_per_cell * opened.model.tile_px
         pixels_under = ImageryUnder(
             settings.imagery.absolute(), opened.model, opened.spec.pixels, grid, cell_px

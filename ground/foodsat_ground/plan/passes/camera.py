@@ -60,8 +60,19 @@ def tiles_in_cell(cell_km: float, tile_km: float, source: str) -> int:
     tiles = int(np.clip(round(cell_km / tile_km), 1, MAX_TILES_PER_CELL))
     if abs(cell_km / (tiles * tile_km) - 1) > SIZE_TOLERANCE:
         raise FoodsatError(
-            f"{source}: a cell is {cell_km:.4g} km, but it must hold a whole number of the model's tiles of "
-            f"{tile_km:.4g} km, up to {MAX_TILES_PER_CELL}. Use cells of {tiles * tile_km:.4g} km, or plan "
-            "into a bundle without that model."
+            f"{source}: a cell is {cell_km:.4g} km, but the bundle's model sees the ground in tiles of "
+            f"{tile_km:.4g} km, and a cell must be 1 to {MAX_TILES_PER_CELL} whole tiles wide. Use cells of "
+            f"{tiles * tile_km:.4g} km. To keep {cell_km:.4g} km, train on pixels that suit it, or give "
+            "--out a new folder: those passes fly without the model, on cloud flags or the table."
         )
     return tiles
+
+
+def check_planned_scale(cell_km: float, tiles_per_cell: int, spec: ModelSpec, source: str) -> None:
+    """Refuse a model that came into a bundle after its plan, and does not suit the plan's cells."""
+    tile_km = tile_km_of(spec)
+    if tile_km and abs(cell_km / (tiles_per_cell * tile_km) - 1) > SIZE_TOLERANCE:
+        raise FoodsatError(
+            f"{source}: its passes have cells of {cell_km:.4g} km, which its model would take for "
+            f"{tiles_per_cell * tile_km:.4g} km. Plan again, now that the model is in the bundle."
+        )
