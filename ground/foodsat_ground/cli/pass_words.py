@@ -25,7 +25,12 @@ def describe_plan(facts: Facts) -> Iterator[str]:
     else:
         yield f"A pass down the map: {_limits(passes[0])}, {facts['look_ahead']} rows in view."
     if facts["earlier_captures"]:
-        yield f"{facts['earlier_captures']:,} earlier clear captures lower the value of their ground."
+        yield f"Earlier clear captures, which lower the value of their ground: {facts['earlier_captures']:,}."
+    if unseen := facts.get("unseen_captures"):
+        yield (
+            f"Earlier captures with an empty `cloud`, whose ground keeps its value: {unseen:,}. "
+            "Write 0 there for each picture that came down clear."
+        )
     if share := facts["share_beyond_weights"]:
         yield f"{share:.1%} of the map lies beyond the weights, and takes their mean."
 

@@ -14,11 +14,11 @@ MEND = "Give a log that `foodsat-onboard run` or `foodsat simulate` wrote."
 
 class Captures(NamedTuple):
     where: Floats  # [capture, 2]: latitude and longitude or, for a map that has no place, row and column
-    cloud: Floats  # the chance that it was cloudy
+    cloud: Floats  # the chance that it was cloudy; NaN where nobody saw
 
 
 def read_captures(logs: Sequence[Path], by_place: bool) -> Captures:
-    """Return the captures that may have been clear. One whose cloud nobody saw does not count."""
+    """Return the captures that may have been clear."""
     found = np.concatenate([np.zeros((0, 3)), *(_read_log(path, by_place) for path in logs)])
     return Captures(found[:, :2], found[:, 2])
 
@@ -37,7 +37,7 @@ def _read_log(path: Path, by_place: bool) -> Floats:
     answers = [text.lower() for text in table.texts(column("capture"))]
     refuse_any(table, column("capture"), ~np.isin(answers, [*YES, *NO]), "it must be 1 or 0. Correct it.")
     cloud = read_shares(table, column("cloud"), None)
-    counted = np.isin(answers, list(YES)) & (cloud < 1)
+    counted = np.isin(answers, list(YES)) & (cloud != 1)
     if by_place:
         where = read_degrees(table, column("latitude"), "NS"), read_degrees(table, column("longitude"), "EW")
         for name, degrees, limit in zip(("latitude", "longitude"), where, (90, 360), strict=True):

@@ -45,7 +45,8 @@ def plan_passes(inputs: PlanInputs, settings: PassOptions) -> Plan:
     facts = {
         "look_ahead": settings.look_ahead,
         "cell_km": cell_km or None,
-        "earlier_captures": len(captures.cloud),
+        "earlier_captures": int(np.isfinite(captures.cloud).sum()),
+        "unseen_captures": int(np.isnan(captures.cloud).sum()),
         "share_beyond_weights": share_beyond,
         "passes": [_pass_facts(layout, grid, len(policies[layout.name])) for layout in passes],
     }

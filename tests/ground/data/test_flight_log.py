@@ -23,9 +23,9 @@ def test_only_captures_that_may_have_been_clear_count(log):
     resaved.write_text("Yesterday\n\n" + log.read_text().upper().replace(",", ";").replace(".", ","))
     for path in log, log.with_suffix(".geojson"), resaved:
         captures = read_captures([path], by_place=True)
-        assert captures.where.tolist() == [[9.5, -7.25], [9.1, -7.25]]
-        assert captures.cloud.tolist() == [0, 0.25]
-    assert read_captures([log], by_place=False).where.tolist() == [[0, 3], [4, 3]]
+        assert captures.where.tolist() == [[9.5, -7.25], [9.2, -7.25], [9.1, -7.25]]
+        assert captures.cloud == pytest.approx([0, float("nan"), 0.25], nan_ok=True)
+    assert read_captures([log], by_place=False).where.tolist() == [[0, 3], [3, 3], [4, 3]]
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,9 @@
+import re
+
 import numpy as np
 import pytest
 
+from foodsat_ground.cli.pass_words import describe_plan
 from foodsat_ground.data.model_spec import ModelSpec, PixelSpec
 from foodsat_ground.data.need_map import read_need_map
 from foodsat_ground.pipeline.plan import plan
@@ -47,7 +50,7 @@ def test_pass_starts_from_the_middle_column_and_is_the_same_each_time(solve):
 @pytest.mark.parametrize("orbit", [False, True])
 def test_ground_captured_clear_is_not_captured_again(solve, tmp_path, orbit):
     first = clear_day_captures(solve(orbit))
-    for cloud, repeats in (0, 0), (1, len(first)):
+    for cloud, repeats in (0, 0), ("", len(first)):
         lines = [f"1,{latitude},{longitude},{cloud}" for latitude, longitude in first]
         (tmp_path / "log.csv").write_text("\n".join(["capture,latitude,longitude,cloud", *lines]))
         second = clear_day_captures(solve(orbit, captured="log.csv"))
@@ -131,4 +134,16 @@ def test_board_picks_a_pass_by_the_time_and_its_log_enters_the_next_plan(tmp_pat
     assert "2026" in onboard.refusal("run", bundle, "--time", "2026-05-30T00:00:00Z")
     # It flew with no frames, so none of its captures is known to be clear.
     settings = PlanSettings(mission="pass", budget=5, captured=tmp_path / "log.csv")
-    assert plan(need, tmp_path / "next", settings)["earlier_captures"] == 0
+    facts = plan(need, tmp_path / "next", settings)
+    assert (facts["earlier_captures"], facts["unseen_captures"]) == (0, 5)
+    assert "keeps its value: 5" in " ".join(describe_plan(facts))
+
+
+def test_rate_that_a_refusal_names_is_enough_for_the_whole_fleet(solve, tmp_path):
+    (tmp_path / "two.tle").write_text(tle_text() + tle_text("LOW", number=2, revs=15.6, anomaly=200))
+    fleet = {"orbit": True, "tle": "two.tle", "satellite": "*", "cell_km": 40}
+    with pytest.raises(FoodsatError, match="LOW needs") as refusal:
+        solve(slew_deg_s=0.5, **fleet)
+    rate = re.search(r"needs ([\d.]+)", str(refusal.value))[1]
+    assert {each["slew"] for each in solve(slew_deg_s=rate, **fleet).facts["passes"]} == {1}
+    assert solve(slew_deg_s=0.5, off_nadir_deg=0, **fleet).policies

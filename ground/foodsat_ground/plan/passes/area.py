@@ -57,7 +57,7 @@ class MapArea:
         rows, cols = np.floor(self.grid.locate(*captures.where.T)) if self.grid.crs else captures.where.T
         inside = (rows >= 0) & (rows < self.grid.rows) & (cols >= 0) & (cols < self.grid.cols)
         left = np.ones(self.grid.shape, np.float32)
-        np.minimum.at(left, (rows[inside].astype(int), cols[inside].astype(int)), captures.cloud[inside])
+        np.fmin.at(left, (rows[inside].astype(int), cols[inside].astype(int)), captures.cloud[inside])
         return self.sample(left, keys)
 
 
@@ -138,7 +138,7 @@ class OrbitArea:
         covered = patches.query_ball_point(earth_fixed_km(*captures.where.T), self.cell_km / np.pi**0.5)
         left = np.ones(keys.size)
         for inside, cloud in zip(covered, captures.cloud, strict=True):
-            left[inside] = np.minimum(left[inside], cloud)
+            left[inside] = np.fmin(left[inside], cloud)
         return left.reshape(keys.shape)
 
 

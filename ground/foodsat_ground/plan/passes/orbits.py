@@ -48,6 +48,7 @@ def real_passes(
     swaths = (lay_swath(satellite, clock, *sight) for satellite, clock in approaches)
     found = [each for swath in swaths if (each := _over_data(swath, targets, terrain, options.slew_deg_s))]
     layouts: dict[str, PassLayout] = {}
+    too_slow = []
     for swath in sorted(found, key=lambda each: each.clock.start_unix_ms):
         start_unix_s, step_s = swath.clock.start_unix_ms / 1e3, swath.clock.step_us / 1e6
         if not window_unix_s[0] <= start_unix_s < window_unix_s[1]:
@@ -56,8 +57,12 @@ def real_passes(
         name = f"{options.name}-{utc(start_unix_s):%Y%m%dT%H%M%SZ}-{satellite}".rstrip("-")
         name += f"-{len(layouts)}" if name in layouts else ""
         slew, min_gap = _slew_columns(swath, options.slew_deg_s), ceil(options.settle_s / step_s)
+        if slew == 0 and swath.cols > 1:
+            too_slow.append(swath)
         rules = PassRules(options.budget, slew, min_gap, swath.cols // 2).within(swath.shape)
         layouts[name] = PassLayout(name, rules, swath, int((start_unix_s - window_unix_s[0]) // DAY_S))
+    if too_slow:
+        raise _slew_fault(too_slow, options.slew_deg_s)
     return list(layouts.values())
 
 
@@ -100,12 +105,18 @@ def _checked(swath: Swath) -> Swath:
 
 
 def _slew_columns(swath: Swath, slew_deg_s: float) -> int:
-    step_s, roll_deg = swath.clock.step_us / 1e6, swath.roll_deg(swath.centres())
-    slew = columns_within(roll_deg, slew_deg_s * step_s)
-    if slew == 0 and swath.cols > 1:
-        least_deg_s = ceil(largest_turn_deg(roll_deg, 1) / step_s * 100) / 100
-        raise FoodsatError(
-            f"--slew-deg-s: {swath.satellite} needs {least_deg_s} degrees a second to move one column "
-            f"in a row, and it has {slew_deg_s:g}. Raise that, or plan straight down with --off-nadir-deg 0."
-        )
-    return slew
+    return columns_within(swath.roll_deg(swath.centres()), slew_deg_s * swath.clock.step_us / 1e6)
+
+
+def _slew_fault(swaths: Sequence[Swath], slew_deg_s: float) -> FoodsatError:
+    """Name the rate that is enough for all these passes."""
+    least_deg_s, satellite = max(
+        (largest_turn_deg(each.roll_deg(each.centres()), 1) / each.clock.step_us * 1e6, each.satellite)
+        for each in swaths
+    )
+    return FoodsatError(
+        f"--slew-deg-s: {slew_deg_s:g} is too slow to steer by. {satellite} needs "
+        f"{ceil(least_deg_s * 100) / 100} degrees a second to move one column in a row, and larger cells "
+        "hardly help. Give that rate if it can roll so fast. If not, add --off-nadir-deg 0: it then looks "
+        "straight down, and still chooses which rows to capture."
+    )
