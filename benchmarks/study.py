@@ -10,12 +10,12 @@ from ai_edge_litert.interpreter import Interpreter
 from benchmarks.measure import Figure, best_seconds, real_data, speedup
 from foodsat_ground.data.model_spec import ModelSpec
 from foodsat_ground.export.convert import to_float32, to_int8
-from foodsat_ground.export.pack import open_model
+from foodsat_ground.export.pack import open_predictor
 from foodsat_ground.learn.flight.network import build_flight_network
 from foodsat_ground.learn.flight.outputs import OUTPUT_NAMES
-from foodsat_ground.learn.paper_network import build_paper_network
+from foodsat_ground.learn.paper_network import ResponseNormalisation, build_paper_network
 from foodsat_ground.learn.scores import BIN_NAMES
-from foodsat_ground.learn.tensorflow_setup import keras
+from foodsat_ground.learn.tensorflow_setup import keras, tf
 from foodsat_ground.pipeline.train_landcover import train_landcover
 from foodsat_ground.settings.landcover import LandcoverOptions
 from foodsat_onboard.tiles import split_tiles
@@ -39,14 +39,25 @@ def _in_litert(tflite: bytes, tiles: np.ndarray, batch_size: int) -> Callable[[]
     return score
 
 
+def _paper_tflite() -> bytes:
+    """Give LiteRT its own response normalisation, which it runs faster than the form that we train with."""
+    layers = [
+        keras.layers.Lambda(tf.nn.local_response_normalization)
+        if isinstance(layer, ResponseNormalisation)
+        else layer
+        for layer in build_paper_network(len(BIN_NAMES)).layers
+    ]
+    return to_float32(keras.Sequential([keras.Input((TILE_PX, TILE_PX, 3)), *layers]))
+
+
 def _frame_time() -> Figure:
     """Neither time depends on the weights, so both networks are untrained. One thread each."""
     frame = np.random.default_rng(0).integers(256, size=(FRAME_PX, FRAME_PX, 3), dtype=np.uint8)
     tiles = split_tiles(frame, TILE_PX)
     network = build_flight_network(len(OUTPUT_NAMES), seed=0)
     network.set_weights([np.random.default_rng(0).normal(0, 0.1, each.shape) for each in network.weights])
-    flight = open_model(to_int8(network, tiles), ModelSpec())
-    paper = to_float32(keras.Sequential([keras.Input(tiles.shape[1:]), build_paper_network(len(BIN_NAMES))]))
+    flight = open_predictor(to_int8(network, tiles), ModelSpec()).model
+    paper = _paper_tflite()
     floats = tiles.astype(np.float32)
     trials = best_seconds(*(_in_litert(paper, floats[: max(BATCH_SIZES)], size) for size in BATCH_SIZES))
     (paper_s,) = best_seconds(_in_litert(paper, floats, BATCH_SIZES[np.argmin(trials)]), least_rounds=2)

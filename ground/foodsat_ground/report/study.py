@@ -21,7 +21,7 @@ from foodsat_ground.report.study_words import (
 from foodsat_ground.simulate.intervals import Interval
 
 OWN_PICTURES = re.compile(rf"(flattery|drivers-({'|'.join(METHODS)}))\.png")
-OURS = "flight-distilled"
+OURS = "flight"
 
 Cell = tuple[str, str]
 
@@ -133,9 +133,7 @@ def study_report(facts: Facts, outcomes: dict[str, Outcome], sites: Sites) -> Pa
     page = Page(f"Predicting {facts['target']}: every method on the same folds", summary(facts))
     best = max(honest, key=lambda row: row["r2"]["value"])
     named = {
-        row["method"]: row
-        for row in (best, *honest)
-        if row is best or row["method"] in (OURS, "flight", "location")
+        row["method"]: row for row in (best, *honest) if row is best or row["method"] in (OURS, "location")
     }
     page.headlines(
         {

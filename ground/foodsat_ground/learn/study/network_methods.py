@@ -161,7 +161,7 @@ def flight(material: Material) -> Learner:
     def learn(round_: Round) -> Fitted:
         train, fold, taught = round_.train, round_.fold, None
         if inputs and material.spare:
-            teacher = GroundModel(replace(inputs, sites=train.sites), fold.train)
+            teacher = GroundModel(replace(inputs, sites=train.sites).for_fold(fold), fold.train)
             taught = material.spare.taught_by(teacher, train, fold.test)
         recipe = Recipe(material.seed, material.flight_epochs)
         (model,) = fit_flight_networks(train, [Diet(fold.train_pictures, taught=taught)], recipe)

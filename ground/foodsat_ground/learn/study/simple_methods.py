@@ -86,7 +86,9 @@ def ground_map(material: Material) -> Learner:
     inputs = GroundInputs.of(material.examples, material.lights)
 
     def learn(round_: Round) -> Fitted:
-        model = GroundModel(replace(inputs, sites=round_.train.sites), round_.fold.train)
+        model = GroundModel(
+            replace(inputs, sites=round_.train.sites).for_fold(round_.fold), round_.fold.train
+        )
         floats = PROCESS_FLOATS_A_SITE * (len(round_.fold.train) + len(model.colour.heights))
         return Fitted(FLOAT_BYTES * floats, lambda test: model.predict(test)[0])
 
