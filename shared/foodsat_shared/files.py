@@ -38,6 +38,17 @@ def draft_beside(path: Path) -> Path:
 
 
 @contextmanager
+def naming_write_faults(path: Path) -> Iterator[None]:
+    """A failed write, as on a full disk, names no file by itself."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if the block succeeds."""
     if path.is_dir():
@@ -45,8 +56,9 @@ def whole_file(path: Path) -> Iterator[Path]:
     path = path.resolve()
     draft = draft_beside(path)
     try:
-        yield draft
-        flush_to_disk(draft)
+        with naming_write_faults(path):
+            yield draft
+            flush_to_disk(draft)
         draft.replace(path)
         flush_to_disk(path.parent)
     finally:

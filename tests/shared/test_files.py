@@ -43,3 +43,8 @@ def test_a_bad_manifest_is_refused_with_its_cause(tmp_path, text, cause):
     (tmp_path / "manifest.json").write_text(text)
     with pytest.raises(FoodsatError, match=f"manifest.json: .*{cause}"):
         read_manifest(tmp_path)
+
+
+def test_a_full_disk_is_reported_with_the_files_name(tmp_path):
+    with pytest.raises(OSError, match=r"sites\.csv"), whole_file(tmp_path / "sites.csv"):
+        raise OSError(28, "No space left on device")

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from foodsat_shared import FoodsatError
-from foodsat_shared.files import draft_beside, flush_to_disk
+from foodsat_shared.files import draft_beside, flush_to_disk, naming_write_faults
 
 AT_FDCWD = -100
 RENAME_EXCHANGE = 2
@@ -59,9 +59,10 @@ def whole_folder(folder: Path, outdated: Callable[[str], bool] = lambda name: Fa
     draft = draft_beside(folder)
     draft.mkdir()
     try:
-        yield draft
-        for name in _files_in(draft):
-            flush_to_disk(draft / name)
+        with naming_write_faults(folder):
+            yield draft
+            for name in _files_in(draft):
+                flush_to_disk(draft / name)
         if folder.exists():
             for name in _files_in(folder):
                 if not (draft / name).exists() and not outdated(name.as_posix()):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from foodsat_ground.data.imagery import Imagery
 from foodsat_ground.data.site_windows import windows_in_pictures, windows_on_grid
 from foodsat_ground.data.survey import Sites
 from foodsat_shared import FoodsatError
+from foodsat_shared.files import naming_write_faults
 from foodsat_shared.grid import TILE_PX
 
 PICTURES_A_TASK = 64
@@ -52,11 +54,13 @@ def cut_pictures(
     find = windows_on_grid if imagery.grid.crs else windows_in_pictures
     cuts = find(imagery, sites, size_px, most_per_site)
     scratch.mkdir(parents=True, exist_ok=True)
-    paths = scratch / f"pixels-{size_px}.bin", scratch / f"valid-{size_px}.bin"
-    for path in paths:
-        path.unlink(missing_ok=True)  # earlier pictures may still be mapped
     kept = []
-    with paths[0].open("wb") as pixels_file, paths[1].open("wb") as valid_file:
+    # The files have no names, so the system frees their space even after a kill.
+    with (
+        naming_write_faults(scratch),
+        TemporaryFile(dir=scratch) as pixels_file,
+        TemporaryFile(dir=scratch) as valid_file,
+    ):
         for cut, (pixels, valid) in zip(cuts, _read(imagery, [cut.window for cut in cuts]), strict=True):
             if _has_whole_tile(valid):
                 # A plain picture that is smaller than the cut leaves the rest without data.
@@ -65,15 +69,17 @@ def cut_pictures(
                 pixels_file.write((pixels if whole else np.pad(pixels, (*missing, (0, 0)))).tobytes())
                 valid_file.write((valid if whole else np.pad(valid, missing)).tobytes())
                 kept.append(cut)
-    if not kept:
-        raise FoodsatError(
-            f"{sites.source}: all of its {len(sites):,} sites miss the imagery, since {imagery.path} has no "
-            "data around them. Give imagery of the surveyed places."
+        if not kept:
+            raise FoodsatError(
+                f"{sites.source}: all of its {len(sites):,} sites miss the imagery, since {imagery.path} has "
+                "no data around them. Give imagery of the surveyed places."
+            )
+        pixels_file.flush()
+        valid_file.flush()
+        shape = len(kept), size_px, size_px
+        return Pictures(
+            np.asarray(np.memmap(pixels_file, np.uint8, "r", shape=(*shape, 3))),
+            np.asarray(np.memmap(valid_file, bool, "r", shape=shape)),
+            np.array([cut.site for cut in kept], np.int64),
+            np.array([cut.origin for cut in kept], np.int64),
         )
-    shape = len(kept), size_px, size_px
-    return Pictures(
-        np.asarray(np.memmap(paths[0], np.uint8, "r", shape=(*shape, 3))),
-        np.asarray(np.memmap(paths[1], bool, "r", shape=shape)),
-        np.array([cut.site for cut in kept], np.int64),
-        np.array([cut.origin for cut in kept], np.int64),
-    )

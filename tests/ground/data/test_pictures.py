@@ -28,6 +28,7 @@ def imagery(tmp_path):
 def test_a_picture_is_centred_on_its_site_and_needs_a_whole_tile(imagery, tmp_path):
     in_a_hole, far_away, on_the_edge, inside = (9.8, 7.3), (9.9, 8.0), (9.9995, 7.1005), (9.8995, 7.0505)
     pictures = cut_pictures(imagery, sites_at([in_a_hole, far_away, on_the_edge, inside]), 36, tmp_path)
+    assert all(path.suffix == ".tif" for path in tmp_path.iterdir())  # nothing for a kill to leave behind
     assert pictures.site.tolist() == [2, 3] and pictures.origin.tolist() == [[-18, 82], [82, 32]]
     assert np.array_equal(pictures.pixels[1], PIXELS[82:118, 32:68])
     assert not pictures.valid[0, :18].any() and pictures.valid[0, 18:].all()
