@@ -135,7 +135,7 @@ def _stand_for_points(areas: NDArray[np.object_]) -> bool:
     small = np.flatnonzero(shapely.area(areas) < CLUSTER_SIDE_DEG**2)
     boxes = shapely.envelope(areas)
     touching = np.bincount(shapely.STRtree(boxes).query(boxes[small])[0], minlength=len(small))
-    return np.count_nonzero(touching == 1) > MOST_LONE_SHARE * len(areas)
+    return bool(np.count_nonzero(touching == 1) > MOST_LONE_SHARE * len(areas))
 
 
 def survey_coverage(sites: "Sites") -> Coverage:

@@ -106,6 +106,11 @@ class Grid:
 
     def bounds_deg(self) -> tuple[float, float, float, float]:
         """Return west, south, east and north. Across the date line, one of them lies past ±180."""
+        if self.crs == WGS84 and self.transform.is_rectilinear:  # `map` asks for every window
+            corners = self.transform @ (0, 0), self.transform @ (self.cols, self.rows)
+            (west, east), (south, north) = map(sorted, zip(*corners, strict=True))
+            turns = 360 * round((west + east) / 720)
+            return west - turns, south, east - turns, north
         steps = np.arange(17) / 16
         latitude, longitude = self.places(steps * self.rows - 0.5, steps[:, None] * self.cols - 0.5)
         on_earth = np.isfinite(latitude + longitude)

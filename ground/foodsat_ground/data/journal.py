@@ -13,11 +13,13 @@ class Journal:
     def __init__(self, path: Path, database: sqlite3.Connection, job: str) -> None:
         self._path, self._database, self._job = path, database, job
         # The lock is held until the end, and lets the write-ahead log work on a network disk too.
+        # Checkpoints would write each piece a second time, only for it to be deleted.
         database.executescript(
             """
             PRAGMA locking_mode = EXCLUSIVE;
             PRAGMA page_size = 65536;
             PRAGMA journal_mode = WAL;
+            PRAGMA wal_autocheckpoint = 0;
             PRAGMA synchronous = NORMAL;
             CREATE TABLE IF NOT EXISTS pieces (number INTEGER PRIMARY KEY, job TEXT, content BLOB);
             """
