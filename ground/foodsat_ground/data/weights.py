@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Grid
-from foodsat_ground.data.need_map import Layer, NeedMap, read_onto
+from foodsat_ground.data.need_map import FORMAT_TAG, Layer, NeedMap, read_onto
 from foodsat_shared import FoodsatError
 
 
@@ -16,6 +16,7 @@ def read_weight(path: Path, need_map: NeedMap) -> tuple[Layer, float]:
     Population rasters mark empty land as no data, so that counts as 0. Beyond the raster nothing is known,
     so the mean stands in.
     """
+    _check_one_band(path, "Add them up into one")
     weight, mapped = read_onto(path, need_map.grid, total=True), ~np.isnan(need_map.need)
     beyond = _beyond(path, need_map.grid, mapped & np.isnan(weight))
     weight[np.isnan(weight)] = 0
@@ -28,6 +29,22 @@ def read_weight(path: Path, need_map: NeedMap) -> tuple[Layer, float]:
         raise FoodsatError(f"{path}: it has no weight above 0 where the map has need. Give one of that area.")
     weight[beyond] = counted.mean()
     return weight, float(beyond.sum() / mapped.sum())
+
+
+def _check_one_band(path: Path, mend: str) -> None:
+    """Bands may be ages or days, and the first alone would be a wrong answer."""
+    if path.suffix.lower() == ".npy":
+        return
+    from foodsat_ground.data.raster import open_raster
+
+    with open_raster(path) as dataset:
+        bands = sum(meaning.name != "alpha" for meaning in dataset.colorinterp)
+        ours = FORMAT_TAG in dataset.tags()  # its second band is the standard deviation
+    if bands > 1 and not ours:
+        raise FoodsatError(
+            f"{path}: it has {bands:,} bands, and only one can be read. {mend}, or pick one with "
+            "gdal_translate -b."
+        )
 
 
 def _beyond(path: Path, grid: Grid, cells: NDArray[np.bool_]) -> NDArray[np.bool_]:
@@ -45,6 +62,7 @@ def _beyond(path: Path, grid: Grid, cells: NDArray[np.bool_]) -> NDArray[np.bool
 
 
 def read_forecast(path: Path, grid: Grid) -> Layer:
+    _check_one_band(path, "Give a file for each day")
     cover = read_onto(path, grid)
     low, high = np.fmin.reduce(cover, axis=None), np.fmax.reduce(cover, axis=None)
     if np.isnan(low):

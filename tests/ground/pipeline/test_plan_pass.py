@@ -17,6 +17,7 @@ from foodsat_ground.weather.model import PAPER_WEATHER
 from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError
 from tests.passes import FROM, hilly_need, tle_text, write_map
+from tests.scenes import write_scene
 
 SPEC = ModelSpec(pixels=PixelSpec(pixel_size_m=921, stretch=((0, 3000),) * 3))
 
@@ -108,6 +109,8 @@ def test_cell_holds_a_whole_number_of_the_models_tiles(solve):
         ({"camera_pixel_m": 500}, "no model to check it against"),
         ({"orbit": True, "spec": SPEC, "cell_km": 15}, "cells of 11.05 km"),
         ({"weight": "elsewhere.tif"}, "no weight above 0"),
+        ({"weight": "three.tif"}, "3 bands"),
+        ({"forecast": "three.tif"}, "a file for each day"),
         ({"weight": "odd.tif"}, "negative"),
         ({"forecast": "odd.tif"}, "Divide percentages"),
         ({"forecast": "elsewhere.tif"}, "no data over the need map"),
@@ -115,6 +118,7 @@ def test_cell_holds_a_whole_number_of_the_models_tiles(solve):
 )
 def test_faulty_plan_is_refused_with_its_cause(solve, tmp_path, options, cause):
     write_map(tmp_path / "elsewhere.tif", np.ones((5, 5)), west=100)
+    write_scene(tmp_path / "three.tif", np.ones((5, 5, 3), np.uint8))
     write_map(tmp_path / "odd.tif", hilly_need() * 100 - 30)
     with pytest.raises(FoodsatError, match=cause):
         solve(**options)
