@@ -3,6 +3,7 @@
 import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -26,9 +27,9 @@ from foodsat_ground.simulate.passes.ledger import patches_of
 from foodsat_ground.simulate.passes.results import BandResult, Results, results_of
 from foodsat_ground.simulate.passes.setup import Campaign, Stage
 from foodsat_ground.simulate.passes.sky import campaign_sky
-from foodsat_ground.weather.fields import Sky
+from foodsat_ground.weather.fields import Seed, Sky
 from foodsat_ground.weather.model import Weather, read_weather
-from foodsat_ground.weather.opacity import is_cloudy
+from foodsat_ground.weather.opacity import Opacity, is_cloudy
 from foodsat_ground.weather.sources import recorded_sky
 from foodsat_onboard import Model, Policy
 
@@ -54,6 +55,10 @@ class SetUp:
     windows: list[NeedMap]
     weather: Weather  # fitted on the history clouds
     sky: Sky  # the test clouds, a pixel a cell
+
+    def strip_within(self, cover: tuple[float, float], seed: Seed) -> Opacity:
+        strips = (self.sky.draw(SHAPE, (*np.atleast_1d(seed), attempt)) for attempt in count())
+        return next(strip for strip in strips if cover[0] <= is_cloudy(strip).mean() <= cover[1])
 
     def tasking(self, window: NeedMap, look_ahead: int = 4, seed: int = 0) -> Tasking:
         terrain = terrain_of(MapArea(window.grid), window.need, None, read_captures([], by_place=True))

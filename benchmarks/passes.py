@@ -9,15 +9,15 @@ import numpy as np
 from scipy.ndimage import maximum_filter1d
 
 from benchmarks.measure import Figure, best_seconds, real_data, run_process, speedup
-from benchmarks.pass_quality import CLOUDY_BAND, RULES, SHAPE, SetUp, set_up
+from benchmarks.pass_quality import CLOUDY_BAND, RULES, SetUp, set_up
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.plan.passes.problem import captured_cells
 from foodsat_ground.plan.passes.values import summed_values
 from foodsat_ground.simulate.passes.campaign import RunSky, fly_runs
 from foodsat_ground.simulate.passes.flight import cloud_levels, fly_pass
 from foodsat_ground.simulate.passes.setup import Stage
 from foodsat_ground.weather.opacity import is_cloudy
 from foodsat_onboard import Policy
+from tests.passes import captured_cells
 
 RUNS = 500
 
@@ -38,7 +38,7 @@ def one_pass(setup: SetUp) -> Iterator[Figure]:
     yield Figure("a 100×33 policy with 20 captures", len(policy.content) / 1024, "KiB", at_most=16)
     yield Figure("planning it, warm", planning_s * 1e3, "ms", at_most=50, note="with its 32 cloud fields")
 
-    strips = [setup.sky.draw_within(CLOUDY_BAND, SHAPE, strip) for strip in range(50)]
+    strips = [setup.strip_within(CLOUDY_BAND, strip) for strip in range(50)]
     levels = [cloud_levels(strip) for strip in strips]
     # After its last capture a flight has nothing to search, so those steps are not counted.
     searched = sum(int(np.flatnonzero(policy.fly(each).captures).max(initial=0)) + 1 for each in levels)

@@ -12,7 +12,6 @@ from PIL import Image
 from benchmarks.measure import Figure, best_seconds, real_data, speedup
 from benchmarks.pass_quality import CLOUDY_BAND, SHAPE, SetUp, set_up
 from foodsat_ground.pipeline.clouds import fit_clouds
-from foodsat_ground.plan.passes.problem import captured_cells
 from foodsat_ground.settings.clouds import CloudSettings
 from foodsat_ground.simulate.intervals import ratio_interval
 from foodsat_ground.simulate.passes.flight import cloud_levels
@@ -21,6 +20,7 @@ from foodsat_ground.weather.model import PAPER_WEATHER, Scale, Weather
 from foodsat_ground.weather.opacity import is_cloudy
 from foodsat_ground.weather.overlay import cloud_tiles, lay_clouds
 from foodsat_onboard import Policy
+from tests.passes import captured_cells
 
 STRIPS = 200
 
@@ -76,10 +76,7 @@ def planning(setup: SetUp) -> Iterator[Figure]:
     bands = {"50–80% cover": CLOUDY_BAND, "any cover": (0.0, 1.0)}
     captured = np.zeros((1 + len(peers), len(bands), len(setup.windows)))
     for number, window in enumerate(setup.windows):
-        strips = [
-            [setup.sky.draw_within(band, SHAPE, (number, n)) for n in range(STRIPS)]
-            for band in bands.values()
-        ]
+        strips = [[setup.strip_within(band, (number, n)) for n in range(STRIPS)] for band in bands.values()]
         worth = np.nan_to_num(window.need)
         for sums, weather in zip(captured, (setup.weather, *peers.values()), strict=True):
             tasking = replace(setup, weather=weather).tasking(window)

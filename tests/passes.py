@@ -74,3 +74,8 @@ def brute_force(gains, rules):
     paths = np.array([path for path in product(range(cols), repeat=rows) if keeps_rules(path, [], rules)])
     choices = [each for each in product((0, 1), repeat=rows) if keeps_rules([], each, rules)]
     return (gains[np.arange(rows), paths] @ np.transpose(choices)).max()
+
+
+def captured_cells(track):
+    """Return an index into a grid."""
+    return track.rows[track.captures], track.cols[track.captures]

@@ -11,7 +11,7 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.weather import latent
 from foodsat_ground.weather.drawing import draw_hidden
 from foodsat_ground.weather.model import Weather
-from foodsat_ground.weather.opacity import Opacity, graded, is_cloudy, solid
+from foodsat_ground.weather.opacity import Opacity, graded, solid
 from foodsat_shared import FoodsatError
 
 Shape = tuple[int, int]
@@ -37,19 +37,6 @@ class Sky(ABC):
         self, shape: Shape, seed: Seed, places: Places | None = None, forecast: ArrayLike | None = None
     ) -> Opacity:
         return next(self.days(shape, seed, places, forecast))
-
-    def draw_within(
-        self, cover: tuple[float, float], shape: Shape, seed: Seed, places: Places | None = None
-    ) -> Opacity:
-        """Return a field whose share of cloudy cells lies in `cover`."""
-        for attempt in range(MAX_TRIES):
-            opacity = self.draw(shape, (*np.atleast_1d(seed), attempt), places)
-            if cover[0] <= is_cloudy(opacity).mean() <= cover[1]:
-                return opacity
-        raise FoodsatError(
-            f"None of {MAX_TRIES:,} cloud fields had {cover[0]:.0%} to {cover[1]:.0%} cover. "
-            f"{self.description} Widen the range, or use other clouds."
-        )
 
 
 def _chain_bells(weather: Weather) -> latent.Bells:

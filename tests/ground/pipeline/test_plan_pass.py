@@ -9,14 +9,13 @@ from foodsat_ground.data.need_map import read_need_map
 from foodsat_ground.pipeline.plan import plan
 from foodsat_ground.pipeline.plan_parts import PlanInputs
 from foodsat_ground.pipeline.plan_pass import plan_passes
-from foodsat_ground.plan.passes.problem import captured_cells
 from foodsat_ground.plan.passes.store import tasking_from
 from foodsat_ground.settings.base import fill
 from foodsat_ground.settings.plan import PlanSettings
 from foodsat_ground.weather.model import PAPER_WEATHER
 from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError
-from tests.passes import FROM, hilly_need, tle_text, write_map
+from tests.passes import FROM, captured_cells, hilly_need, tle_text, write_map
 from tests.scenes import write_scene
 
 SPEC = ModelSpec(pixels=PixelSpec(pixel_size_m=921, stretch=((0, 3000),) * 3))

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 
-from foodsat_ground.plan.passes.problem import PassRules, captured_cells
+from foodsat_ground.plan.passes.problem import PassRules
 from foodsat_ground.plan.passes.values import best_track, summed_values
 from foodsat_shared import FoodsatError
-from tests.passes import brute_force, keeps_rules, small_passes
+from tests.passes import brute_force, captured_cells, keeps_rules, small_passes
 
 
 @given(small_passes())

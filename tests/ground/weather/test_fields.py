@@ -73,13 +73,6 @@ def test_days_are_as_alike_as_the_persistence_says():
     assert np.mean(days[1:] != days[:-1]) == pytest.approx(np.arccos(0.5) / np.pi, abs=0.01)
 
 
-def test_a_range_of_cover_is_met_or_refused():
-    sky = GeneratedSky(chain(0.04, 0.9))
-    assert all(0.5 <= is_cloudy(sky.draw_within((0.5, 0.8), (20, 20), run)).mean() <= 0.8 for run in range(9))
-    with pytest.raises(FoodsatError, match="50% to 80% cover"):
-        GeneratedSky(chain(0, 0)).draw_within((0.5, 0.8), (3, 3), 0)
-
-
 def test_real_windows_never_hold_fill():
     scene = np.full((40, 40), 0.5, np.float32)
     scene[:, 18:22] = np.nan

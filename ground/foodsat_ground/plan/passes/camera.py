@@ -5,11 +5,11 @@ from math import ceil
 import numpy as np
 
 from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.plan.policy_file import MAX_TILES_PER_CELL
 from foodsat_ground.settings.plan_pass import PassOptions
 from foodsat_shared import FoodsatError
 
 USUAL_CELL_KM = 10.0
-MAX_TILES_PER_CELL = 256
 SIZE_TOLERANCE = 0.05
 STRETCH_TOLERANCE = 0.01  # of the stretch's range
 

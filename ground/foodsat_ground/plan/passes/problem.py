@@ -4,10 +4,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_onboard.flight import Track
 from foodsat_shared import FoodsatError
 
 MAX_STATES = 50_000_000
@@ -44,8 +42,3 @@ class PassCells:
     def with_worth(self, worth: Floats) -> "PassCells":
         """Return the same need, with the weights that give `worth`."""
         return PassCells(self.need, np.divide(worth, self.need, out=self.weight.copy(), where=self.need > 0))
-
-
-def captured_cells(track: Track) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
-    """Return an index into a grid."""
-    return track.rows[track.captures], track.cols[track.captures]

@@ -11,8 +11,6 @@ from foodsat_ground.plan.passes.problem import PassCells, PassRules
 from foodsat_ground.plan.passes.values import Values, summed_values
 from foodsat_shared.grid import LEVEL_ONE, UNKNOWN
 
-Bytes = NDArray[np.uint8]
-
 TREND_ROWS = 6
 FULL_CODE = 255
 LARGEST_UNIT = 2**16 - 1

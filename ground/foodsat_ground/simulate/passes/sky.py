@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from affine import Affine
 
-from foodsat_ground.data.grid import KM_PER_DEGREE, WGS84, Floats, Grid, nearest_turn
+from foodsat_ground.data.grid import KM_PER_DEGREE, WGS84, Floats, Grid
 from foodsat_ground.orbits.swath import Swath
 from foodsat_ground.plan.passes.area import values_at
 from foodsat_ground.plan.passes.tasking import Tasking
@@ -47,15 +47,12 @@ def campaign_sky(sky: Sky, tasking: Tasking) -> CampaignSky:
 
 def _grid_under(swaths: Sequence[Swath], map_grid: Grid) -> Grid:
     """Return a north-up grid of the swaths' cell size, over the map and a swath beyond it."""
-    rows, cols = np.meshgrid(*(np.linspace(-0.5, size - 0.5, 33) for size in map_grid.shape))
-    latitude, longitude = map_grid.places(rows, cols)
-    longitude = nearest_turn(longitude, longitude[16, 16])
+    west, south, east, north = map_grid.bounds_deg()
     step_deg = swaths[0].cell_km / KM_PER_DEGREE
-    east_step_deg = step_deg / max(np.cos(np.radians(latitude[16, 16])), 0.05)
+    east_step_deg = step_deg / max(np.cos(np.radians((south + north) / 2)), 0.05)
     # Cells further off the map than this take the clouds of its edge; they are worth nothing anyway.
     margin = max(swath.cols for swath in swaths)
-    north = min(np.nanmax(latitude) + margin * step_deg, 90)
-    south = max(np.nanmin(latitude) - margin * step_deg, -90)
-    west, east = np.nanmin(longitude) - margin * east_step_deg, np.nanmax(longitude) + margin * east_step_deg
+    south, north = max(south - margin * step_deg, -90), min(north + margin * step_deg, 90)
+    west, east = west - margin * east_step_deg, east + margin * east_step_deg
     shape = int((north - south) / step_deg), int(min(east - west, 360) / east_step_deg)
     return Grid(*shape, Affine(east_step_deg, 0, west, 0, -step_deg, north), WGS84)
