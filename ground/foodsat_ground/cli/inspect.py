@@ -132,6 +132,7 @@ DESCRIBERS: dict[str, Callable[[Facts], Iterable[str]]] = {
     "saved_flight": lambda facts: [
         f"A saved flight, whole, of {facts['bytes']:,} bytes. Its policy can resume it."
     ],
+    "raster": lambda facts: [f"A raster of {_size(facts['shape'])} pixels: {', '.join(facts['bands'])}."],
     "frame": lambda facts: [
         f"A frame of {_size(facts['shape'])} pixels, for `foodsat-onboard run` or foodsat-fly."
     ],

@@ -1,6 +1,7 @@
 import json
 import shutil
 
+import numpy as np
 import pytest
 
 from foodsat_ground.cli.inspect import describe
@@ -8,6 +9,7 @@ from foodsat_ground.data.plain_json import json_text
 from foodsat_ground.pipeline.inspect import inspect
 from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError
+from tests.ground.learn.surveys import write_raster
 
 
 def words(path):
@@ -40,8 +42,29 @@ def test_a_saved_flight_is_checked(small_bundle, tmp_path):
         inspect(tmp_path / "state")
 
 
+def test_a_picture_and_a_table_are_explained(tmp_path):
+    assert "4×5 pixels: band 1" in words(write_raster(tmp_path / "day.tif", np.ones((3, 4, 5), np.uint8)))
+    (tmp_path / "runs.csv").write_text('run,note\n1,"two\nlines"\n')
+    assert words(tmp_path / "runs.csv") == "A table of 1 rows: run, note."
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("study.json", '{"kind": "study", "format": 99}', "newer"),
+        ("old-manifest.json", '{"kind": "bundle"}', "as manifest.json"),
+        ("runs.csv", "", "empty"),
+    ],
+)
+def test_a_file_in_a_sound_bundle_is_judged_by_itself(small_bundle, tmp_path, name, content, cause):
+    path = shutil.copytree(small_bundle, tmp_path / "bundle") / name
+    path.write_text(content)
+    with pytest.raises(FoodsatError, match=cause):
+        inspect(path)
+
+
 def test_the_command_names_a_damaged_file_and_a_stranger(foodsat, small_bundle, tmp_path):
     bundle = shutil.copytree(small_bundle, tmp_path / "bundle")
     (bundle / "model.bin").write_bytes(b"FSMO")
     assert "model.bin: it is cut" in foodsat.refusal("inspect", bundle)
-    assert "no file of foodsat's" in foodsat.refusal("inspect", __file__)
+    assert "no kind that foodsat reads" in foodsat.refusal("inspect", __file__)

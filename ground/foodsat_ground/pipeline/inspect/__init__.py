@@ -8,7 +8,7 @@ from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import MANIFEST, read_json
 
 # The file that describes each kind of folder.
-INDEXES = (MANIFEST, "run.json", "landcover.json", "study.json")
+INDEXES = (MANIFEST, "run.json", "landcover.json", "study.json", "mission.toml")
 KNOWN = "a bundle, a run, a comparison, or a model, policy, map, weather, mission or table file"
 
 BY_MAGIC = {
@@ -20,8 +20,8 @@ BY_MAGIC = {
 BY_SUFFIX = {
     ".tflite": flight_files.tflite,
     ".ppm": flight_files.frame,
-    ".tif": ground_files.need_map,
-    ".tiff": ground_files.need_map,
+    ".tif": ground_files.raster,
+    ".tiff": ground_files.raster,
     ".npy": ground_files.need_map,
     ".toml": ground_files.mission,
     ".csv": ground_files.table,
@@ -46,8 +46,17 @@ def inspect(path: Path) -> Facts:
     with path.open("rb") as file:
         read = BY_MAGIC.get(file.read(4)) or BY_SUFFIX.get(path.suffix.lower())
     if not read and path.suffix.lower() == ".json":
-        read = BY_JSON_KIND.get(str(read_json(path).get("kind")))
+        kind = str(read_json(path).get("kind"))
+        index_name = MANIFEST if kind == "bundle" else f"{kind}.json"
+        # Their readers open the folder, and would vouch for another file than the one named.
+        if index_name in INDEXES and path.name != index_name:
+            raise FoodsatError(f"{path}: it describes a {kind}. Put it in that folder as {index_name}.")
+        read = BY_JSON_KIND.get(kind)
     if not read:
-        cause = "it is cut or corrupt at its start" if path.suffix == ".bin" else "it is no file of foodsat's"
+        cause = (
+            "it is cut or corrupt at its start"
+            if path.suffix == ".bin"
+            else "it is of no kind that foodsat reads"
+        )
         raise FoodsatError(f"{path}: {cause}. Name {KNOWN}.")
-    return {"path": path, **read(path), "kind": read.__name__}
+    return {"path": path, "kind": read.__name__} | read(path)

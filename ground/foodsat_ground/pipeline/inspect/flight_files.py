@@ -78,8 +78,9 @@ def policy(path: Path, flown_with: Model | None = None) -> Facts:
 
 def saved_flight(path: Path) -> Facts:
     name, content = name_and_bytes(path, "saved flight")
-    # With no policy to match, a whole file gets as far as the mismatch.
-    status = lib.fs_flight_resume(ffi.NULL, ffi.new("fs_policy *"), ffi.NULL, 0, content, len(content))
+    # Against a policy that is no one's, a whole file gets as far as the mismatch.
+    stranger = ffi.new("fs_policy *", {"bytes": ffi.from_buffer("uint8_t[]", content)})
+    status = lib.fs_flight_resume(ffi.NULL, stranger, ffi.NULL, 0, content, len(content))
     check(lib.FS_OK if status == lib.FS_MISMATCH else status, name)
     return {"bytes": len(content)}
 

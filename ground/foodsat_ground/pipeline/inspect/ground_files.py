@@ -1,5 +1,6 @@
 """The facts of the ground's files. Each function names its kind, and imports only its own reader."""
 
+import csv
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import numpy as np
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.inspect import flight_files
 from foodsat_shared import FoodsatError
-from foodsat_shared.manifest import MODEL_BIN, NEED_MAP, WEATHER, policy_file, read_json
+from foodsat_shared.manifest import MODEL_BIN, NEED_MAP, WEATHER, policy_file, read_json, read_versioned
 
 NOT_FOR = (
     "judging any child, household or village: it predicts an average over kilometres, from pictures",
@@ -53,11 +54,25 @@ def run(index: Path) -> Facts:
 def landcover(index: Path) -> Facts:
     from foodsat_ground.data.landcover.run import read_landcover_facts
 
-    return read_landcover_facts(index.parent)
+    return read_landcover_facts(index.parent) | {"kind": "landcover"}
 
 
 def study(index: Path) -> Facts:
-    return read_json(index)
+    from foodsat_ground.pipeline.compare import FORMAT, KIND
+
+    return read_versioned(index, KIND, FORMAT)
+
+
+def raster(path: Path) -> Facts:
+    from foodsat_ground.data.raster import naming_faults, open_raster
+
+    with open_raster(path) as dataset, naming_faults(path):
+        if dataset.count > 2:
+            for _, block in dataset.block_windows():
+                dataset.read(window=block)  # a cut file shows only when it is read
+            names = [name or f"band {band}" for band, name in enumerate(dataset.descriptions, 1)]
+            return {"shape": dataset.shape, "bands": names}
+    return need_map(path) | {"kind": "need_map"}
 
 
 def need_map(path: Path) -> Facts:
@@ -109,13 +124,15 @@ def recording(path: Path) -> Facts:
 
 
 def table(path: Path) -> Facts:
-    import pandas as pd
-
     try:
-        rows = pd.read_csv(path, dtype=str)
-    except ValueError as error:
+        with path.open(encoding="utf-8-sig", newline="") as file:
+            rows = csv.DictReader(file)
+            count, columns = sum(1 for _ in rows), rows.fieldnames
+    except (csv.Error, UnicodeError) as error:
         raise FoodsatError(f"{path}: it is not a table as foodsat writes them ({error}). Name one.") from None
-    return {"rows": len(rows), "columns": list(rows.columns)}
+    if not columns:
+        raise FoodsatError(f"{path}: it is empty. Make it again.")
+    return {"rows": count, "columns": columns}
 
 
 def features(path: Path) -> Facts:
