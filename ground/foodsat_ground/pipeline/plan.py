@@ -1,6 +1,7 @@
 """Solves a mission, and writes its policies into a bundle."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -25,7 +26,7 @@ def plan(need: Path, out: Path, settings: PlanSettings) -> Facts:
     inputs = PlanInputs(
         source=str(need),
         need_map=need_map,
-        weather=read_weather(settings.weather) if settings.weather else weather_of(out),
+        weather=read_weather(settings.weather) if settings.weather else weather_of(out, settings.name),
         model_id=_model_id(need, need_map, out, model),
         spec=ModelSpec.model_validate(model["spec"]) if model else None,
     )
@@ -35,14 +36,28 @@ def plan(need: Path, out: Path, settings: PlanSettings) -> Facts:
         for name in [settings.name, *others] if settings.replace else [settings.name]:
             _drop_plan(bundle, name)
         _add_need_map(bundle, need, need_map, out)
-        bundle.add(WEATHER, inputs.weather.to_json().encode())
+        weather = inputs.weather.to_json().encode()
+        if bundle.manifest["plans"] and weather != _shared_weather(out).to_json().encode():
+            # The other plans must still be simulated under the weather that they were made for.
+            solved = replace(solved, files=solved.files | {_own_weather_file(settings.name): weather})
+        else:
+            bundle.add(WEATHER, weather)
         _add_plan(bundle, solved, settings)
     sizes = {name: len(content) for name, content in solved.policies.items()}
     return {"mission": settings.mission, "bundle": out, "policies": sizes, **solved.facts}
 
 
-def weather_of(bundle: Path) -> Weather:
+def _own_weather_file(plan_name: str) -> str:
+    return f"plans/{plan_name}.{WEATHER}"
+
+
+def _shared_weather(bundle: Path) -> Weather:
     return read_weather(bundle / WEATHER) if (bundle / WEATHER).exists() else PAPER_WEATHER
+
+
+def weather_of(bundle: Path, plan_name: str) -> Weather:
+    own = bundle / _own_weather_file(plan_name)
+    return read_weather(own) if own.exists() else _shared_weather(bundle)
 
 
 def _solve(inputs: PlanInputs, settings: PlanSettings) -> Plan:

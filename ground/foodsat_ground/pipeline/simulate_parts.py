@@ -46,5 +46,5 @@ def open_plan(bundle: Path, name: str | None) -> OpenPlan:
     if model and spec and need_map.model_id == model.id and "pixels" in need_map.tags:
         # The map may have been made from other bands, or with another stretch, than training's.
         spec = spec.model_copy(update={"pixels": PixelSpec.model_validate_json(need_map.tags["pixels"])})
-    caveat = manifest.get("caveat", "")
-    return OpenPlan(bundle, name, plans[name], policies, need_map, weather_of(bundle), model, spec, caveat)
+    caveat, weather = manifest.get("caveat", ""), weather_of(bundle, name)
+    return OpenPlan(bundle, name, plans[name], policies, need_map, weather, model, spec, caveat)

@@ -11,7 +11,9 @@ from foodsat_ground.data.mission_file import read_mission
 from foodsat_ground.pipeline.build import build
 from foodsat_ground.pipeline.cache import cached
 from foodsat_ground.pipeline.plan import plan
+from foodsat_ground.pipeline.simulate_parts import open_plan
 from foodsat_ground.settings.plan import PlanSettings
+from foodsat_ground.weather.model import PAPER_WEATHER
 from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError
 from tests.policies import need_grid
@@ -100,6 +102,15 @@ def test_a_shapefiles_table_counts_among_its_inputs(tmp_path):
         (tmp_path / "sites.dbf").write_text(table)
         records.append(recorded(tmp_path / "sites.shp"))
     assert records[0] != records[1]
+
+
+def test_each_plan_keeps_the_weather_that_it_was_made_for(small_bundle, tmp_path):
+    bundle = shutil.copytree(small_bundle, tmp_path / "bundle")
+    dull = PAPER_WEATHER.model_copy(update={"cloud_after_cloud": 0.9})
+    (tmp_path / "dull.json").write_text(dull.to_json())
+    plan(bundle / "need.tif", bundle, PlanSettings(weather=tmp_path / "dull.json"))
+    assert open_plan(bundle, "main").weather == dull
+    assert open_plan(bundle, "pass").weather == PAPER_WEATHER
 
 
 def test_a_new_map_does_not_slip_under_other_plans(small_bundle, tmp_path):
