@@ -1,0 +1,70 @@
+"""Files that earlier versions wrote must open, and fly as they did. `write.py` adds a folder of them."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from foodsat_ground.cli.inspect import describe
+from foodsat_ground.data.demo import write_blue_marble
+from foodsat_ground.data.plain_json import json_text
+from foodsat_ground.data.run import read_run
+from foodsat_ground.pipeline.export import export
+from foodsat_ground.pipeline.inspect import inspect
+from foodsat_ground.pipeline.map import map_need
+from foodsat_ground.settings.export import ExportSettings
+from foodsat_ground.settings.map import MapSettings
+from foodsat_onboard import Model, Policy
+
+
+@pytest.fixture(params=sorted(Path(__file__).parent.glob("format-*")), ids=lambda path: path.name)
+def stored(request):
+    return request.param
+
+
+def decisions(bundle):
+    """Fly each policy over a patchwork of the stored run's tiles, clear and cloudy."""
+    model, tiles, flown = Model(bundle / "model.bin"), read_run(bundle.parent / "run").check_tiles, {}
+    for path in sorted(bundle.glob("policies/*.bin")):
+        policy = Policy(path)
+        rows, cols = np.indices(np.multiply(policy.shape, policy.tiles_per_cell))
+        picture = np.hstack(np.hstack(tiles[(rows * rows + 7 * cols) % len(tiles)]))
+        side, flight, steps = 12 * policy.tiles_per_cell, policy.start(), []
+        while not flight.done:
+            seen = picture[tuple(slice(side * axis.start, side * axis.stop) for axis in flight.view)]
+            flight.look(model, seen)
+            step = flight.step()
+            steps.append(f"{step.row},{step.col}{'*' * step.capture}")
+        flown[path.stem] = " ".join(steps)
+    return flown
+
+
+@pytest.mark.parametrize(
+    ("name", "said"),
+    [
+        ("run", "from 37 sites"),
+        ("bundle", "EXAMPLE-1 starts at 2026-06-01"),
+        ("weather.json", "0.450 at the start"),
+        ("mission.toml", "horizon 90"),
+    ],
+)
+def test_each_file_opens_and_is_explained(stored, name, said):
+    assert said in "\n".join(describe(json.loads(json_text(inspect(stored / name)))))
+
+
+def test_the_bundle_flies_to_the_recorded_decisions(stored):
+    assert decisions(stored / "bundle") == json.loads((stored / "decisions.json").read_text())
+
+
+def test_the_run_exports_the_network_that_its_bundle_has(stored, tmp_path):
+    export(stored / "run", tmp_path / "bundle", ExportSettings())
+    frame = np.hstack(read_run(stored / "run").check_tiles)
+    assert np.array_equal(*(Model(each / "bundle/model.bin").scores(frame) for each in (stored, tmp_path)))
+
+
+def test_the_run_still_maps_more_need_in_the_north(stored, tmp_path):
+    write_blue_marble(tmp_path / "strip.tif", (7, 6, 8, 12))
+    map_need(stored / "run", tmp_path / "strip.tif", tmp_path / "need.tif", MapSettings())
+    facts = inspect(tmp_path / "need.tif")
+    assert facts["neediest"][0] < 5 and 0.1 < facts["lowest_need"] < 0.3 < 0.5 < facts["highest_need"] < 0.7

@@ -1,0 +1,85 @@
+"""`python -m tests.stored.write DEMO FOLDER` keeps small copies of what this version writes.
+
+Run it when a format changes, into a new folder beside the old ones. Those are never written again.
+"""
+
+import csv
+import shutil
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from affine import Affine
+
+from foodsat_ground.data.mission_file import read_mission
+from foodsat_ground.data.plain_json import json_text
+from foodsat_ground.data.run import read_run, write_run
+from foodsat_ground.pipeline.export import export
+from foodsat_ground.pipeline.plan import plan
+from foodsat_ground.settings.export import ExportSettings
+from tests.stored.test_stored import decisions
+
+MISSION = """format = 1
+need = "bundle/need.tif"
+weather = "weather.json"
+
+[[plan]]
+name = "main"
+mission = "route"
+start = [30, 4]
+horizon = 90
+look_ahead = 4
+
+[[plan]]
+name = "real"
+mission = "pass"
+tle = "example.tle"
+from = 2026-05-31
+days = 3
+budget = 8
+"""
+TLE = """EXAMPLE-1
+1 90001U 26001A   26150.50000000  .00000000  00000-0  20000-3 0    06
+2 90001  97.4000 225.0000 0005000  28.6479  10.0000 15.20000000    01
+"""
+CHECK_STRIDE, PLACE_STRIDE, COLOUR_STRIDE = 64, 24, 5
+
+
+def write_small_run(source, out):
+    run = read_run(source)
+    ground = run.ground_map
+    by_place, std = (table[::PLACE_STRIDE, ::PLACE_STRIDE] for table in (ground.by_place, ground.std))
+    rows, cols = by_place.shape
+    grid = replace(
+        ground.grid, rows=rows, cols=cols, transform=ground.grid.transform * Affine.scale(PLACE_STRIDE)
+    )
+    by_colour = ground.by_colour[::COLOUR_STRIDE, ::COLOUR_STRIDE, ::COLOUR_STRIDE]
+    ground = replace(
+        ground,
+        grid=grid,
+        by_place=by_place,
+        std=std,
+        by_colour=by_colour,
+        colour_axes=ground.colour_axes / COLOUR_STRIDE,
+    )
+    checks = {
+        "check_tiles": run.check_tiles[::CHECK_STRIDE],
+        "check_outputs": run.check_outputs[::CHECK_STRIDE],
+    }
+    held_out = list(csv.DictReader((source / "held-out.csv").read_text().splitlines()))
+    write_run(out, replace(run, ground_map=ground, **checks), held_out)
+
+
+if __name__ == "__main__":
+    demo, out = map(Path, sys.argv[1:])
+    out.mkdir()
+    (trained,) = demo.glob("foodsat-cache/train-*/run")
+    write_small_run(trained, out / "run")
+    export(out / "run", out / "bundle", ExportSettings())
+    shutil.copy(demo / "weather.json", out)
+    shutil.copy(demo / "bundle/need.tif", out / "bundle")
+    (out / "mission.toml").write_text(MISSION)
+    (out / "example.tle").write_text(TLE)
+    for settings in read_mission(out / "mission.toml").plans:
+        plan(demo / "bundle/need.tif", out / "bundle", settings)
+    (out / "decisions.json").write_text(json_text(decisions(out / "bundle")) + "\n")
