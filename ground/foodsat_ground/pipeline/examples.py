@@ -1,7 +1,6 @@
 """Opening imagery and a survey as labelled pictures with their folds, for `train` and `compare`."""
 
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -90,7 +89,7 @@ def _check_room(folder: Path, site_count: int, size_px: int) -> None:
 
 @contextmanager
 def open_examples(options: ExampleOptions, out: Path) -> Iterator[Opened]:
-    """The pictures last as long as the block."""
+    """The pictures lie in nameless files, which the system frees however the program ends."""
     assert options.imagery and options.survey
     surveyed = read_survey(options.survey, options.target, options.unit)
     imagery = open_imagery(
@@ -101,16 +100,15 @@ def open_examples(options: ExampleOptions, out: Path) -> Iterator[Opened]:
     # Beside the output, since the system's temporary folder is often held in memory.
     beside = next(folder for folder in out.resolve().parents if folder.is_dir())
     _check_room(beside, len(surveyed), size_px)
-    with tempfile.TemporaryDirectory(prefix=".pictures-", dir=beside) as scratch:
-        pictures = cut_pictures(imagery, located, size_px, Path(scratch))
-        pictured, site = np.unique(pictures.site, return_inverse=True)
-        sites, pictures = surveyed.take(pictured), replace(pictures, site=site)
-        _check_sites(sites, options)
-        split = split_sites(sites, pictures)
-        _check_split(split, options)
-        lights = None
-        if options.night:
-            lights = read_lights(
-                options.night, survey_grid(sites), sites.latitude, sites.longitude, options.lit_from
-            )
-        yield Opened(Examples(sites, pictures), split, imagery, lights, surveyed)
+    pictures = cut_pictures(imagery, located, size_px, beside)
+    pictured, site = np.unique(pictures.site, return_inverse=True)
+    sites, pictures = surveyed.take(pictured), replace(pictures, site=site)
+    _check_sites(sites, options)
+    split = split_sites(sites, pictures)
+    _check_split(split, options)
+    lights = None
+    if options.night:
+        lights = read_lights(
+            options.night, survey_grid(sites), sites.latitude, sites.longitude, options.lit_from
+        )
+    yield Opened(Examples(sites, pictures), split, imagery, lights, surveyed)

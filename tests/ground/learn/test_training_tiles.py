@@ -75,3 +75,9 @@ def test_the_teacher_labels_no_tile_that_touches_a_held_out_region(tmp_path):
         )
     assert 0 < len(taught.tiles) < len(spare.tiles)
     assert np.unique(taught.tiles).tolist() == [100]
+
+
+def test_open_pictures_have_no_file_that_a_kill_could_leave(tmp_path):
+    imagery, survey = write_country(tmp_path)
+    with open_examples(ExampleOptions(imagery=imagery, survey=survey), tmp_path / "run") as opened:
+        assert opened.examples.pictures.pixels.any() and set(tmp_path.iterdir()) == {imagery, survey}

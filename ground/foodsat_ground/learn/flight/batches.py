@@ -8,6 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from foodsat_ground.learn.batches import symmetries, turned
 from foodsat_ground.learn.examples import Examples, Tiles
 from foodsat_ground.learn.real_clouds import CloudTiles
 from foodsat_ground.learn.scores import Indices
@@ -106,7 +107,8 @@ class TileSampler:
             tiles[real], cloudy[real] = self._clouds.tiles[picked], self._clouds.cloudy[picked]
             # Their need is unknown. A faint pull to typical values keeps it within the int8 range.
             weight[real] = ALTERED_NEED_WEIGHT**2
-        return Batch(_turned(tiles, rng), need, weight, cloudy)
+        # A camera may cross the ground at any heading.
+        return Batch(turned(tiles, rng.choice(symmetries(tiles))), need, weight, cloudy)
 
 
 def _balanced_draw(labels: NDArray[np.bool_], count: int, rng: np.random.Generator) -> Indices:
@@ -118,10 +120,3 @@ def _noisy(tiles: Tiles, rng: np.random.Generator) -> Tiles:
     """A camera adds grain, which must not pass for broken cloud."""
     levels = MOST_NOISE_LEVELS * rng.random((len(tiles), 1, 1, 1), np.float32)
     return (tiles + levels * rng.standard_normal(tiles.shape, np.float32) + 0.5).clip(0, 255).astype(np.uint8)
-
-
-def _turned(tiles: Tiles, rng: np.random.Generator) -> Tiles:
-    """A camera may cross the ground at any heading."""
-    down, across, swap = rng.integers(2, size=3)
-    tiles = tiles[:, :: 1 - 2 * down, :: 1 - 2 * across]
-    return tiles.swapaxes(1, 2) if swap else tiles

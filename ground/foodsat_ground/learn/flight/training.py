@@ -1,13 +1,12 @@
 """Training flight networks for need, bins and cloud, several at a time."""
 
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from foodsat_ground.data.executors import core_count
+from foodsat_ground.data.executors import open_executor
 from foodsat_ground.learn.examples import Examples
 from foodsat_ground.learn.flight.batches import Diet, TileSampler
 from foodsat_ground.learn.flight.network import build_flight_network, without_averaging
@@ -99,16 +98,14 @@ class _Trainer:
         return quantise(network, self._need_mean, self._need_spread, calibration, check)
 
 
-def fit_flight_networks(
-    examples: Examples, diets: Sequence[Diet], recipe: Recipe, title: str = "Training"
-) -> list[FlightModel]:
+def fit_flight_networks(examples: Examples, diets: Sequence[Diet], recipe: Recipe) -> list[FlightModel]:
     """Train a network on each diet, and convert it."""
     use_one_thread_an_operation()
     steps = recipe.steps(examples)
     rounds = -(-steps // STEPS_A_ROUND)
     # A network this small gains nothing from a GPU, whose sums would differ from run to run.
-    with tf.device("CPU"), ThreadPoolExecutor(core_count()) as threads:
+    with tf.device("CPU"), open_executor(None) as threads:
         trainers = [_Trainer(examples, diet, recipe, steps) for diet in diets]
-        for _ in track(range(rounds), title):
+        for _ in track(range(rounds), "Training"):
             list(threads.map(_Trainer.advance, trainers))
         return [trainer.finish() for trainer in trainers]

@@ -1,11 +1,10 @@
 """Predicting every site from the fold that held it out."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
-from foodsat_ground.data.executors import core_count
+from foodsat_ground.data.executors import open_executor
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.learn.baselines import predict_by_location, predict_mean
 from foodsat_ground.learn.folds import Fold, Split, in_site_order
@@ -28,7 +27,7 @@ def held_out_ground(inputs: GroundInputs, split: Split) -> HeldOutGround:
         baselines = predict_mean(inputs.sites, fold), predict_by_location(inputs.sites, fold)
         return model, np.array([*baselines, *model.predict(fold.test)])
 
-    with ThreadPoolExecutor(core_count()) as threads:
+    with open_executor(None) as threads:
         fitted = track(threads.map(fit, split.folds), "Ground map on folds", len(split.folds))
         models, predictions = zip(*fitted, strict=True)
     return HeldOutGround(list(models), *in_site_order(split, predictions))
