@@ -13,7 +13,7 @@ from foodsat_ground.plan.route.discounted import discounted_values
 from foodsat_ground.plan.route.mission import route_mission
 from foodsat_ground.plan.route.monte_carlo import batch_generator, batch_size_for, route_odds
 from foodsat_ground.plan.route.terrain import Cell, Floats
-from tests.ground.plan.route_oracles import quantecon_problem, state_values
+from tests.ground.plan.route.oracles import quantecon_problem, state_values
 
 SIGMA = 0.05
 CHAIN = (0.5, 0.5)

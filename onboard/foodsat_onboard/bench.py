@@ -17,6 +17,7 @@ from foodsat_onboard.model_source import find_model
 from foodsat_onboard.native_engine import available_kernels
 from foodsat_onboard.tiles import network_input, split_tiles
 from foodsat_shared import FoodsatError
+from foodsat_shared.words import aligned
 
 # The flight network's shape, with random weights.
 EXAMPLE = Path(__file__).with_name("example")
@@ -119,17 +120,18 @@ def bench(path: str | os.PathLike[str] | None = None) -> dict[str, Any]:
 
 
 def describe(facts: dict[str, Any]) -> Iterator[str]:
-    def line(name: str, cells: list[str]) -> str:
-        return f"{name:<26}" + "".join(f"{cell:>16}" for cell in cells)
-
     model = facts["model"] or "a built-in network of the flight network's shape"
     yield f"{facts['cpu']}, {model}. Best times, on one thread unless stated:"
-    yield line("", [f"{size} {height}×{width}" for size, (height, width) in facts["sizes_px"].items()])
-    for row in facts["rows"] + ([facts["litert"]] if "litert" in facts else []):
-        yield line(row["name"], [f"{row[f'{size}_ms']:.4f} ms" for size in SIZES])
-    if "litert" in facts:
-        name, gap = facts["litert"]["name"], facts["gap_to_litert"]
-        yield line(f"{facts['kernel']} over {name}", [f"{facts['speedup'][size]:.2f}×" for size in SIZES])
+    litert = facts.get("litert")
+    table = [["", *(f"{size} {height}×{width}" for size, (height, width) in facts["sizes_px"].items())]]
+    for row in facts["rows"] + ([litert] if litert else []):
+        table.append([row["name"], *(f"{row[f'{size}_ms']:.4f} ms" for size in SIZES)])
+    if litert:
+        speedups = (f"{facts['speedup'][size]:.2f}×" for size in SIZES)
+        table.append([f"{facts['kernel']} over {litert['name']}", *speedups])
+    yield from aligned(table)
+    if litert:
+        name, gap = litert["name"], facts["gap_to_litert"]
         scores = f"Their scores differ by up to {gap}." if gap else "Their scores are equal."
         yield f"{name} runs at its best batch size, on tiles that were cut for it beforehand. {scores}"
     elif "litert_absent" in facts:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from foodsat_onboard.log import utc_text
 from foodsat_onboard.policy import Policy
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import MAIN_POLICY, policy_file, read_manifest
+from foodsat_shared.times import utc_text
 
 
 def load_policies(bundle: Path, name: str | None = None) -> dict[str, Policy]:

@@ -4,7 +4,6 @@ import argparse
 import json
 import time
 from collections.abc import Callable, Iterable, Iterator
-from datetime import datetime, timezone
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +17,8 @@ from foodsat_onboard.selftest import selftest
 from foodsat_shared import FoodsatError
 from foodsat_shared.errors import exit_on_input_fault
 from foodsat_shared.manifest import read_manifest
+from foodsat_shared.times import parse_utc
+from foodsat_shared.words import aligned
 
 Facts = dict[str, Any]
 
@@ -26,10 +27,9 @@ def _unix_ms(text: str | None) -> int:
     if text is None:
         return round(time.time() * 1000)
     try:
-        moment = datetime.fromisoformat(text.upper().replace("Z", "+00:00"))
+        return round(parse_utc(text).timestamp() * 1000)
     except ValueError:
         raise FoodsatError(f"--time: {text} is not a time. Write it as 2026-06-01T09:30:00Z.") from None
-    return round(moment.replace(tzinfo=moment.tzinfo or timezone.utc).timestamp() * 1000)
 
 
 def run(arguments: argparse.Namespace) -> Facts:
@@ -61,9 +61,7 @@ def describe_run(facts: Facts) -> Iterator[str]:
     steps = facts["steps"]
     columns = [column for column in COLUMNS[1:] if any(step[column] is not None for step in steps)]
     table = [columns, *(["-" if step[key] is None else str(step[key]) for key in columns] for step in steps)]
-    widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-    for line in table:
-        yield "  ".join(map(str.rjust, line, widths))
+    yield from aligned(table, text_columns=())
     yield f"{facts['policy']}: {len(steps)} steps, {sum(step['capture'] for step in steps)} captures."
     yield from (f"Passed over {cause}" for cause in facts["unusable_frames"])
     if facts["steps_without_frame"]:

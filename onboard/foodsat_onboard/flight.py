@@ -77,7 +77,7 @@ class Flight:
         self, model: Model, frame: Levels, valid: NDArray[np.bool_] | None = None, cells: Cells | None = None
     ) -> None:
         """Infer and observe a frame that covers `cells`, which default as in `observe`."""
-        _check_frame(frame, valid, model.bands)
+        _check_frame(frame, valid, model)
         k = self.policy.tiles_per_cell
         rectangle = self._rectangle(frame.shape[:2], cells, k * model.tile_px, "pixels")
         if not frame.size:
@@ -157,11 +157,8 @@ def _check_levels(cloud: Levels, need: Levels | None) -> None:
             raise FoodsatError(f"levels: need is {levels.shape}, but cloud is {cloud.shape}. Give one shape.")
 
 
-def _check_frame(frame: Levels, valid: NDArray[np.bool_] | None, bands: int) -> None:
-    if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8 or frame.shape[2:] != (bands,):
-        found = (
-            f"{frame.dtype} {list(frame.shape)}" if isinstance(frame, np.ndarray) else type(frame).__name__
-        )
-        raise FoodsatError(f"frame: it is {found}, but the model takes uint8 [height, width, {bands}].")
+def _check_frame(frame: Levels, valid: NDArray[np.bool_] | None, model: Model) -> None:
+    if not isinstance(frame, np.ndarray) or frame.dtype != np.uint8 or frame.shape[2:] != (model.bands,):
+        raise model.bad_frame(frame)
     if valid is not None and np.shape(valid) != frame.shape[:2]:
         raise FoodsatError(f"frame: its mask is {np.shape(valid)}, but its pixels are {frame.shape[:2]}.")

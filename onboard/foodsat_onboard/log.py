@@ -1,7 +1,6 @@
 """A flight's decisions, with their times and places, as CSV and GeoJSON."""
 
 from collections.abc import Sequence
-from datetime import datetime, timedelta, timezone
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +8,7 @@ from foodsat_onboard.flight import Step
 from foodsat_onboard.policy import Policy
 from foodsat_shared.grid import LEVEL_ONE, UNKNOWN
 from foodsat_shared.tables import Row, feature, write_csv, write_geojson
+from foodsat_shared.times import utc_text
 
 COLUMNS = (
     "policy",
@@ -23,11 +23,6 @@ COLUMNS = (
     "cloud",
     "need",
 )
-EPOCH = datetime(1970, 1, 1, tzinfo=timezone.utc)
-
-
-def utc_text(unix_ms: int) -> str:
-    return (EPOCH + timedelta(milliseconds=unix_ms)).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
 def _share(level: int) -> float | None:

@@ -96,7 +96,7 @@ class Model:
         except (AttributeError, ValueError):
             fits = False
         if not fits:
-            raise self._bad_frame(frame)
+            raise self.bad_frame(frame)
         scores = np.empty((rows, cols, self.outputs), _INT8)
         if self.threads > 1 and (parts := min(self.threads, rows, rows * cols // LEAST_TILES_PER_THREAD)) > 1:
             self._score_in_parts(frame, scores, parts)
@@ -104,7 +104,8 @@ class Model:
             self._engine.score(frame, scores)
         return scores
 
-    def _bad_frame(self, frame: object) -> FoodsatError:
+    def bad_frame(self, frame: object) -> FoodsatError:
+        """Say why a frame that the model does not take is refused."""
         if isinstance(frame, np.ndarray) and frame.dtype == _UINT8 and frame.shape[2:] == (self.bands,):
             return FoodsatError(
                 f"frame: at {frame.shape[0]}×{frame.shape[1]} pixels it is smaller than a tile of "

@@ -1,4 +1,4 @@
-"""Load, validate, activate and roll back, as libfoodsat does it."""
+"""Load, validate and activate, as libfoodsat does it."""
 
 from typing import Any
 
@@ -27,27 +27,9 @@ class Tables:
     def activate(self) -> None:
         check(lib.fs_tables_activate(self.native), "activate")
 
-    def roll_back(self) -> None:
-        check(lib.fs_tables_roll_back(self.native), "roll back")
-
-    def discard(self) -> None:
-        lib.fs_tables_discard(self.native)
-
-    @property
-    def live_model(self) -> bytes | None:
-        return _content(self.native.live.model)
-
-    @property
-    def live_policy(self) -> bytes | None:
-        return _content(self.native.live.policy)
-
     def _load(self, load: Any, name: str, content: bytes) -> None:
         file = ffi.from_buffer("uint8_t[]", bytearray(content))
         check(load(self.native, file, len(content)), name)
         pairs = (self.native.live, self.native.staged, self.native.previous)
         in_use = [table.bytes for pair in pairs for table in (pair.model, pair.policy)]
         self._files = [kept for kept in (*self._files, file) if kept in in_use]
-
-
-def _content(table: Any) -> bytes | None:
-    return bytes(ffi.buffer(table.bytes, table.size)) if table.bytes else None

@@ -1,6 +1,7 @@
 """Reading within a limit, and writing whole or not at all."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,6 +22,11 @@ def read_bytes(path: str | os.PathLike[str], limit_bytes: int) -> bytes:
             return file.read(size or limit_bytes)
     except OSError as error:
         raise FoodsatError(f"{describe_os_error(error)} Check the path.") from None
+
+
+def natural_order(path: Path) -> str:
+    """Return a sort key that puts day_2 before day_10."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
 
 
 def flush_to_disk(path: Path) -> None:

@@ -41,6 +41,13 @@ def read_json(path: Path) -> dict[str, Any]:
     return content
 
 
+def check_format(source: object, found: float, newest: int) -> None:
+    if found > newest:
+        raise FoodsatError(
+            f"{source}: its format {found} is newer than this foodsat's {newest}. Upgrade foodsat."
+        )
+
+
 def read_versioned(path: Path, kind: str, newest_format: int) -> dict[str, Any]:
     """Read a JSON object that says `"kind": kind` and has a format that this version knows."""
     content = read_json(path)
@@ -48,11 +55,7 @@ def read_versioned(path: Path, kind: str, newest_format: int) -> dict[str, Any]:
         raise FoodsatError(f'{path}: it lacks "kind": "{kind}". Name a foodsat {kind} file.')
     if type(content.get("format")) not in (int, float) or not content["format"] >= 1:
         raise FoodsatError(f'{path}: it lacks a "format" number. Write "format": {newest_format}.')
-    if content["format"] > newest_format:
-        raise FoodsatError(
-            f"{path}: its format {content['format']} is newer than this foodsat's {newest_format}. "
-            "Upgrade foodsat."
-        )
+    check_format(path, content["format"], newest_format)
     return content
 
 

@@ -15,7 +15,7 @@ from foodsat_ground.plan.route.search import cost_along, find_route
 from foodsat_ground.plan.route.table import solve_route
 from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError
-from tests.ground.plan.route_oracles import STRAIGHT, need_grids
+from tests.ground.plan.route.oracles import STRAIGHT, need_grids
 
 STICKY = (0.04, 0.9)
 HEAD_BYTES = 24

@@ -8,6 +8,7 @@ import click
 from foodsat_ground.cli.command import PATH, command, out_option
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.settings.hil import HilSettings
+from foodsat_shared.words import aligned
 
 RESULTS = {True: "pass", False: "FAIL", None: "-"}
 
@@ -24,15 +25,13 @@ def describe(facts: Facts) -> Iterator[str]:
         yield f"Rolled back: bundle {facts['rolled_back_to']:.12} is live again."
         return
     yield _board(facts["board"])
-    width = max(len(check["name"]) for check in facts["checks"])
-    for check in facts["checks"]:
-        yield f"  {RESULTS[check['passed']]:4}  {check['name']:{width}}  {check['detail']}"
+    checks = ([RESULTS[check["passed"]], check["name"], check["detail"]] for check in facts["checks"])
+    yield from aligned(checks, text_columns=(0, 1, 2))
     if times := facts["times_ms"]:
-        yield f"{'ms a step' + ', emulated' * facts['emulated']:20}" + "".join(
-            f"{name:>10}" for name in times["board"]
-        )
+        rows = [["ms a step" + ", emulated" * facts["emulated"], *times["board"]]]
         for stage, percentiles in times.items():
-            yield f"  {stage.replace('_', ' '):18}" + "".join(f"{ms:10.3f}" for ms in percentiles.values())
+            rows.append([stage.replace("_", " "), *(f"{ms:.3f}" for ms in percentiles.values())])
+        yield from aligned(rows)
     yield from facts["notes"]
     if facts["recording"]:
         yield f"Recorded {facts['recording']}"

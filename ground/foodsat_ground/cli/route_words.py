@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from foodsat_ground.pipeline import Facts
+from foodsat_shared.words import aligned, number_text
 
 
 def cell_text(cell: Sequence[int]) -> str:
@@ -30,22 +31,16 @@ def describe_plan(facts: Facts) -> Iterator[str]:
         yield f"Under a clear sky, the paper's discounted policy (γ = {discount:g}, ground only) {end}."
 
 
-def _number(value: float | None, spec: str) -> str:
-    return "–" if value is None else format(value, spec)
-
-
 def describe_simulation(facts: Facts) -> Iterator[str]:
     yield (
         f"{facts['runs']:,} flights from {cell_text(facts['start'])} to {cell_text(facts['goal'])} under "
         f"{facts['cover']:.0%} cloud, graded on {facts['graded_on']}."
     )
-    width = max(map(len, facts["policies"])) + 2
-    yield f"  {'':{width}}{'cost':>8}{'above bound':>13}{'cloudy':>8}{'arrived':>9}"
+    rows = [["", "", "cost", "above bound", "cloudy", "arrived"]]
     for name, score in facts["policies"].items():
-        yield (
-            f"{'*' if name == facts['ours'] else ' '} {name:{width}}{score['cost']['value']:8.2f}"
-            f"{_number(score['excess']['value'], '.2f'):>13}{score['cloudy_share']:8.0%}"
-            f"{score['arrived']:9.0%}"
-        )
-    yield f"  {'clairvoyant bound':{width}}{facts['bound']['value']:8.2f}"
+        costs = (number_text(score[part]["value"], ".2f") for part in ("cost", "excess"))
+        shares = (f"{score[part]:.0%}" for part in ("cloudy_share", "arrived"))
+        rows.append(["*" * (name == facts["ours"]), name, *costs, *shares])
+    rows.append(["", "clairvoyant bound", f"{facts['bound']['value']:.2f}", "", "", ""])
+    yield from aligned(rows, text_columns=(0, 1))
     yield from facts["notes"]

@@ -6,6 +6,7 @@ from pathlib import Path
 from foodsat_ground.cli.command import command, out_option
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.settings.train import TrainSettings
+from foodsat_shared.words import aligned, number_text
 
 METHODS = {
     "mean": "the mean",
@@ -18,12 +19,11 @@ METHODS = {
 
 def score_table(facts: Facts) -> Iterable[str]:
     """Takes the facts of `train`, or a model card."""
-    within = f"within {facts['held_out']['by']}"
-    yield f"  {'':22} {'R²':>6}  right bin  {within}"
+    specs = {"r2": ".3f", "right_bin": ".1%", "within_groups": ".2f"}
+    rows = [["", "R²", "right bin", f"within {facts['held_out']['by']}"]]
     for method, name in METHODS.items():
-        scores = facts["scores"][method]
-        local = "–" if scores["within_groups"] is None else f"{scores['within_groups']:.2f}"
-        yield f"  {name:22} {scores['r2']:6.3f}  {scores['right_bin']:9.1%}  {local:>{len(within)}}"
+        rows.append([name, *(number_text(facts["scores"][method][key], spec) for key, spec in specs.items())])
+    return aligned(rows)
 
 
 def _warnings(facts: Facts) -> Iterable[str]:

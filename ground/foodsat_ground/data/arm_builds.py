@@ -1,11 +1,11 @@
 """Each Raspberry Pi's CPU, and a foodsat-fly for it that runs here under qemu."""
 
-import os
 import shutil
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+from foodsat_ground.data.executors import core_count
 from foodsat_shared import FoodsatError
 
 
@@ -46,7 +46,7 @@ def emulated_fly(cpu: str, source: Path, builds: Path, *cmake_flags: str) -> lis
         raise FoodsatError(f"{source}: it has no cext/toolchains. Emulation needs foodsat's source folder.")
     for words in (
         ["-S", str(source), "-B", str(build), f"-DCMAKE_TOOLCHAIN_FILE={toolchain}", *cmake_flags],
-        ["--build", str(build), "--target", "foodsat-fly", "--parallel", str(os.cpu_count() or 1)],
+        ["--build", str(build), "--target", "foodsat-fly", "--parallel", str(core_count())],
     ):
         done = subprocess.run(["cmake", *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         if done.returncode:

@@ -83,6 +83,14 @@ class Grid:
         longitude, latitude = reproject_points(self.crs, WGS84, x, y)
         return latitude, longitude if self.crs is None else nearest_turn(longitude, 0)
 
+    def all_places(self) -> tuple[Floats, Floats] | None:
+        """Return `places` of every cell, or None for a grid that has no place."""
+        return self.places(*np.indices(self.shape)) if self.crs else None
+
+    def holds(self, rows: NDArray[np.number], cols: NDArray[np.number]) -> NDArray[np.bool_]:
+        """Tell which rows and columns, whole or fractional, lie on the grid."""
+        return (rows >= 0) & (rows < self.rows) & (cols >= 0) & (cols < self.cols)
+
     def locate(self, latitude: ArrayLike, longitude: ArrayLike) -> tuple[Floats, Floats]:
         """Return fractional rows and columns; their floor is the cell that holds the place."""
         return self.cells_at(*reproject_points(WGS84, self.crs, longitude, latitude))

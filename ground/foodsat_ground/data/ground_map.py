@@ -49,7 +49,7 @@ class GroundMap:
         colours = tile_colours(pixels, len(pixels) // tile_grid.rows)[scored]
         in_cube = self.colour_axes[3] + sum(colours[:, [band]] * self.colour_axes[band] for band in range(3))
         rows, cols = self.grid.locate(*tile_grid.places(*scored))
-        near = (rows >= 0) & (rows < self.grid.rows) & (cols >= 0) & (cols < self.grid.cols)
+        near = self.grid.holds(rows, cols)
         place = np.where(near, [rows - 0.5, cols - 0.5], 0)
 
         need, std = np.full((2, *tile_need.shape), np.nan, np.float32)

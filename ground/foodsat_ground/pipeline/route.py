@@ -98,7 +98,7 @@ def _write(study: RouteStudy, source: str, out: Path) -> Facts:
     # Imported late: drawing takes longer to load than a route takes to find.
     from foodsat_ground.data.cog import write_cog
     from foodsat_ground.report.page import REPORT
-    from foodsat_ground.report.route_study import study_page
+    from foodsat_ground.report.route.study import study_page
 
     rows, grid = _rows(study), study.need_map.grid
     with whole_folder(out, outdated=lambda name: name in OUTPUTS) as draft:

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from foodsat_ground.data.folders import check_replaceable
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.simulate_parts import open_plan
 from foodsat_ground.settings.simulate import SimulateSettings
@@ -10,8 +11,7 @@ from foodsat_shared import FoodsatError
 
 def simulate(source: Path, out: Path, settings: SimulateSettings) -> Facts:
     """`source` is a bundle or a mission file."""
-    if out.exists() and not out.is_dir():
-        raise FoodsatError(f"{out}: this is a file. Name a folder to write.")
+    check_replaceable(out)
     if source.is_dir():
         return simulate_bundle(source, out, settings)
     if source.is_file() and source.suffix.lower() != ".toml":

@@ -17,7 +17,7 @@ from foodsat_ground.plan.route.study import RouteStudy, study_route
 from foodsat_ground.plan.route.terrain import Floats
 from foodsat_ground.progress import track
 from foodsat_ground.report.page import REPORT
-from foodsat_ground.report.route_simulation import simulation_page
+from foodsat_ground.report.route.simulation import simulation_page
 from foodsat_ground.settings.route import RouteSettings
 from foodsat_ground.settings.simulate_common import SimulateOptions
 from foodsat_ground.simulate.camera import Camera, Ground, ground_on_grid
@@ -50,7 +50,7 @@ def simulate_route(opened: OpenPlan, out: Path, settings: SimulateOptions) -> Fa
     notes = [opened.caveat] if opened.caveat else []
     graded, graded_on = _graded_need(opened, settings.truth, notes)
     sky = open_sky(settings, opened.weather, grid.cell_km())
-    places = grid.places(*np.indices(grid.shape)) if grid.crs else None
+    places = grid.all_places()
     ground = _ground(opened, settings.imagery) if settings.imagery else None
     fliers, ours = _pilots(opened, mission, ground, settings, notes)
 

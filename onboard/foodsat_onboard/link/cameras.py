@@ -9,6 +9,7 @@ from typing import NamedTuple, Protocol
 
 from foodsat_onboard.frames import read_frame
 from foodsat_shared import FoodsatError
+from foodsat_shared.files import natural_order
 from foodsat_shared.link.messages import Cells, Sight, Source
 
 FRAME_SUFFIXES = (".npy", ".ppm")
@@ -45,16 +46,12 @@ def _sight(path: Path, shot: Shot) -> Sight:
     )
 
 
-def _natural_order(path: Path) -> list[str]:
-    return [part.zfill(20) for part in re.split(r"(\d+)", path.name)]
-
-
 class FolderCamera:
     """One frame a step, in the order of their names. A last one of the whole grid serves to the end."""
 
     def __init__(self, folder: Path) -> None:
         frames = [path for path in folder.iterdir() if path.suffix.lower() in FRAME_SUFFIXES]
-        self._paths = sorted((path for path in frames if not path.name.startswith(".")), key=_natural_order)
+        self._paths = sorted((path for path in frames if not path.name.startswith(".")), key=natural_order)
         if not self._paths:
             raise FoodsatError(f"{folder}: it has no .npy or .ppm frame. Name a folder of frames.")
 

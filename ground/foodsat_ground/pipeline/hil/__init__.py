@@ -50,7 +50,8 @@ def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
                     trial.recorder.failure(check)
         _conclude(outcome, bundle, trial, settings)
         # Imported late: a refusal should not wait for the drawing library.
-        from foodsat_ground.report.hil_files import JUNIT, REPORT, write_reports
+        from foodsat_ground.report.hil.files import JUNIT, write_reports
+        from foodsat_ground.report.page import REPORT
 
         write_reports(draft, outcome)
     written = {

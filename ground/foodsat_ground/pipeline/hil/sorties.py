@@ -84,7 +84,7 @@ class Sorties:
         settings, grid, policy = self._settings, opened.need_map.grid, opened.policies[opened.name]
         sky = open_sky(settings, opened.weather, grid.cell_km())
         self.clouds[sky.description] = None
-        places = grid.places(*np.indices(grid.shape)) if grid.crs else None
+        places = grid.all_places()
         if settings.imagery and opened.spec:
             cell_px = opened.spec.tile_px * policy.tiles_per_cell
             ground: Ground | None = ground_on_grid(settings.imagery, grid, cell_px, opened.spec.pixels)

@@ -5,8 +5,8 @@ from pathlib import Path
 from foodsat_ground.pipeline import Facts
 from foodsat_onboard import Model, Policy
 from foodsat_onboard.frames import read_frame
-from foodsat_onboard.log import utc_text
 from foodsat_onboard.native import check, ffi, lib, name_and_bytes
+from foodsat_shared.times import utc_text
 
 
 def model(path: Path) -> Facts:

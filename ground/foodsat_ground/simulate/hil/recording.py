@@ -15,6 +15,7 @@ from foodsat_ground.simulate.hil.remote import Status, Words
 from foodsat_ground.simulate.hil.verdict import Check
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.messages import MAX_MESSAGE_BYTES, VIEW, Answer, Sight, View
+from foodsat_shared.manifest import check_format
 
 WORDS: TypeAdapter[str] = TypeAdapter(Words)
 MAGIC, FORMAT = b"FSRC", 1
@@ -68,10 +69,7 @@ class Recording:
         if len(lead) < LEAD.size or not lead.startswith(MAGIC):
             raise FoodsatError(f"{source}: it is not a recording. Make one with `foodsat hil --record`.")
         _, version, digest = LEAD.unpack(lead)
-        if version > FORMAT:
-            raise FoodsatError(
-                f"{source}: its format {version} is newer than this foodsat's. Upgrade foodsat."
-            )
+        check_format(source, version, FORMAT)
         self.bundle_id: str = digest.hex()
 
     def __iter__(self) -> Iterator[Status | RecordedFlight | Check]:

@@ -4,8 +4,8 @@ import numpy as np
 
 from foodsat_ground.report.charts import draw_intervals
 from foodsat_ground.report.page import Page
-from foodsat_ground.report.route_panel import add_panel, pilot_colours
-from foodsat_ground.report.route_study import add_odds, draw_share, map_height_in
+from foodsat_ground.report.route.panel import add_panel, pilot_colours
+from foodsat_ground.report.route.study import add_odds, draw_share, map_height_in
 from foodsat_ground.simulate.intervals import mean_interval
 from foodsat_ground.simulate.route.simulation import PAPER, SEARCH, RouteSimulation
 

@@ -9,7 +9,7 @@ from foodsat_ground.plan.route import terrain
 from foodsat_ground.report import style
 from foodsat_ground.report.maps import draw_clouds, draw_map, draw_path, draw_picture
 from foodsat_ground.report.page import Page
-from foodsat_ground.report.route_study import DRAW_NAMES, draw_share, map_height_in
+from foodsat_ground.report.route.study import DRAW_NAMES, draw_share, map_height_in
 from foodsat_ground.simulate.route.simulation import DISCOUNTED, PAPER, SEARCH, RouteSimulation
 from foodsat_ground.weather.opacity import CLOUDY_OPACITY, is_cloudy
 from foodsat_ground.weather.overlay import Pixels, lay_clouds

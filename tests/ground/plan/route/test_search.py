@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from foodsat_ground import find_route
 from foodsat_ground.plan.route.search import moves_to, seeded_start
 from foodsat_shared import FoodsatError
-from tests.ground.plan.route_oracles import need_grids, scaled, scipy_costs
+from tests.ground.plan.route.oracles import need_grids, scaled, scipy_costs
 
 NAN = np.nan
 

@@ -3,9 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from foodsat_ground.report.hil import hil_page
-from foodsat_ground.report.hil_junit import junit_xml
-from foodsat_ground.report.page import REPORT
+from foodsat_ground.report.hil.junit import junit_xml
+from foodsat_ground.report.hil.page import hil_page
 from foodsat_ground.simulate.hil.outcome import Outcome
 from foodsat_shared.tables import Row, write_csv
 
@@ -13,7 +12,7 @@ JUNIT, STEPS = "junit.xml", "steps.csv"
 
 
 def write_reports(draft: Path, outcome: Outcome) -> None:
-    hil_page(outcome).save(draft, REPORT)
+    hil_page(outcome).save(draft)
     (draft / JUNIT).write_bytes(junit_xml(outcome))
     times = [f"{name}_ms" for name in outcome.book.times_ms()]
     write_csv(draft / STEPS, ("policy", "run", "step", "row", "col", "capture", *times), _step_rows(outcome))

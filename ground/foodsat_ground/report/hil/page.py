@@ -1,6 +1,6 @@
 """The report of a trial on a board."""
 
-from foodsat_ground.report import hil_figures
+from foodsat_ground.report.hil import figures
 from foodsat_ground.report.page import Page
 from foodsat_ground.simulate.hil.outcome import Outcome
 from foodsat_ground.simulate.hil.verdict import PERCENTILES, percentiles, throttling_words
@@ -42,7 +42,7 @@ def hil_page(outcome: Outcome) -> Page:
         _times(page, outcome)
     if any(example.flown.steps for example in book.examples.values()):
         page.heading("Flights")
-        hil_figures.draw_flights(page, book)
+        figures.draw_flights(page, book)
     _board(page, outcome)
     _link(page, outcome)
     return page
@@ -54,7 +54,7 @@ def _difference(page: Page, outcome: Outcome) -> None:
     page.heading("The first difference")
     what = {"Flight": flown.title, "Step": difference.step, "What": difference.kind + difference.where}
     page.details(what | {"Desk": difference.desk, "Board": difference.board})
-    hil_figures.draw_difference(page, difference)
+    figures.draw_difference(page, difference)
 
 
 def _times(page: Page, outcome: Outcome) -> None:
@@ -65,7 +65,7 @@ def _times(page: Page, outcome: Outcome) -> None:
     ]
     caption = "The deadline applies to all on the board. The link is the round trip less that."
     page.table(("ms a step", *PERCENTILES), rows, caption, ours=TIME_NAMES["board"])
-    hil_figures.draw_times(page, outcome)
+    figures.draw_times(page, outcome)
 
 
 def _board(page: Page, outcome: Outcome) -> None:
@@ -82,7 +82,7 @@ def _board(page: Page, outcome: Outcome) -> None:
             "Throttling": NOT_REPORTED if board.throttled is None else throttling,
         }
     )
-    hil_figures.draw_health(page, outcome.book)
+    figures.draw_health(page, outcome.book)
 
 
 def _link(page: Page, outcome: Outcome) -> None:

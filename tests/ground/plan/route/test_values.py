@@ -10,7 +10,7 @@ from foodsat_ground.plan.route.bound import clairvoyant_cost
 from foodsat_ground.plan.route.discounted import DiscountedPolicy, discounted_values
 from foodsat_ground.plan.route.mission import route_mission
 from foodsat_ground.plan.route.values import entry_values
-from tests.ground.plan.route_oracles import STRAIGHT, need_grids, quantecon_problem, state_values
+from tests.ground.plan.route.oracles import STRAIGHT, need_grids, quantecon_problem, state_values
 
 CHAINS = st.sampled_from([(0.5, 0.5), (0.04, 0.9), (0.8, 0.1), (0, 0), (1, 1), (0, 1), (1, 0)])
 

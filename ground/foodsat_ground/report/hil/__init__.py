@@ -1,0 +1,1 @@
+"""The report, JUnit file and table of a trial on a board."""

@@ -1,0 +1,1 @@
+"""The reports on a route: over a known map, and under clouds."""
