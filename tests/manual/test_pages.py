@@ -10,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from foodsat_ground.cli.group import SUMMARIES
+
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
@@ -54,9 +56,24 @@ def test_the_commands_have_the_flags_shown(page):
 
 
 @each_page
+def test_the_flags_in_the_text_exist(page):
+    known = flags_of("foodsat-onboard", "run") | flags_of("foodsat-onboard", "serve")
+    known = known.union(*(flags_of("foodsat", command) for command in SUMMARIES))
+    starts = "|".join(["--", "foodsat", *(f"{command} " for command in SUMMARIES)])
+    spans = re.findall(rf"`((?:{starts})[^`\n]*)`", page.read_text(encoding="utf-8"))
+    assert set(re.findall(r"--[a-z][\w-]*", " ".join(spans))) <= known
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@each_page
 def test_the_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists() and (not anchor or anchor in anchors(target)), f"{name}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
