@@ -24,7 +24,9 @@ def _spatial_correlation(points: Floats, errors: Floats, variance: float) -> tup
     bins = np.digitize(distances_km, np.geomspace(distances_km.min(), distances_km.max(), DISTANCE_BINS))
     pairs = np.bincount(bins)
     seen = pairs > 0
-    apart_km, correlation = (np.bincount(bins, values)[seen] / pairs[seen] for values in (distances_km, products))
+    apart_km, correlation = (
+        np.bincount(bins, values)[seen] / pairs[seen] for values in (distances_km, products)
+    )
 
     # Far pairs are many but not independent, and near ones matter most to a route.
     weights = np.sqrt(pairs[seen])

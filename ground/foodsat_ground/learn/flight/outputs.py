@@ -44,7 +44,9 @@ def _outputs(network: Any, tiles: Tiles) -> NDArray[np.float32]:
     return np.asarray(network(network_input(tiles)))[:, 0, 0]
 
 
-def quantise(network: Any, need_mean: float, need_spread: float, calibration: Tiles, check: Tiles) -> FlightModel:
+def quantise(
+    network: Any, need_mean: float, need_spread: float, calibration: Tiles, check: Tiles
+) -> FlightModel:
     """Convert a network whose need output is (need − `need_mean`) / `need_spread`."""
     values = _outputs(network, calibration)
     if not np.isfinite(values).all():

@@ -1,5 +1,6 @@
 """Finds out what a file is, checks it, and returns its facts."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from foodsat_ground.pipeline import Facts
@@ -11,13 +12,15 @@ from foodsat_shared.manifest import MANIFEST, read_json
 INDEXES = (MANIFEST, "run.json", "landcover.json", "study.json", "mission.toml")
 KNOWN = "a bundle, a run, a comparison, or a model, policy, map, weather, mission or table file"
 
-BY_MAGIC = {
+Reader = Callable[[Path], Facts]
+
+BY_MAGIC: dict[bytes, Reader] = {
     b"FSMO": flight_files.model,
     b"FSPL": flight_files.policy,
     b"FSFL": flight_files.saved_flight,
     b"FSRC": ground_files.recording,
 }
-BY_SUFFIX = {
+BY_SUFFIX: dict[str, Reader] = {
     ".tflite": flight_files.tflite,
     ".ppm": flight_files.frame,
     ".tif": ground_files.raster,
@@ -28,7 +31,7 @@ BY_SUFFIX = {
     ".geojson": ground_files.features,
     ".safetensors": ground_files.arrays,
 }
-BY_JSON_KIND = {
+BY_JSON_KIND: dict[str, Reader] = {
     "bundle": ground_files.bundle,
     "run": ground_files.run,
     "weather": ground_files.weather,
