@@ -13,9 +13,9 @@ from benchmarks.pass_quality import CLOUDY_BAND, RULES, SetUp, set_up
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.plan.passes.values import summed_values
 from foodsat_ground.simulate.passes.campaign import RunSky, fly_runs
-from foodsat_ground.simulate.passes.flight import cloud_levels, fly_pass
+from foodsat_ground.simulate.passes.flight import fly_pass
 from foodsat_ground.simulate.passes.setup import Stage
-from foodsat_ground.weather.opacity import is_cloudy
+from foodsat_ground.weather.opacity import cloud_levels, is_cloudy
 from foodsat_onboard import Policy
 from tests.passes import captured_cells
 

@@ -14,10 +14,9 @@ from benchmarks.pass_quality import CLOUDY_BAND, SHAPE, SetUp, set_up
 from foodsat_ground.pipeline.clouds import fit_clouds
 from foodsat_ground.settings.clouds import CloudSettings
 from foodsat_ground.simulate.intervals import ratio_interval
-from foodsat_ground.simulate.passes.flight import cloud_levels
 from foodsat_ground.weather.fields import GeneratedSky
 from foodsat_ground.weather.model import PAPER_WEATHER, Scale, Weather
-from foodsat_ground.weather.opacity import is_cloudy
+from foodsat_ground.weather.opacity import cloud_levels, is_cloudy
 from foodsat_ground.weather.overlay import cloud_tiles, lay_clouds
 from foodsat_onboard import Policy
 from tests.passes import captured_cells

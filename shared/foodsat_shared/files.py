@@ -9,6 +9,11 @@ from pathlib import Path
 from foodsat_shared.errors import FoodsatError, describe_os_error
 
 
+def check_is_file(path: Path) -> None:
+    if not path.is_file():
+        raise FoodsatError(f"{path}: there is no such file. Check the path.")
+
+
 def read_bytes(path: str | os.PathLike[str], limit_bytes: int) -> bytes:
     try:
         size = Path(path).stat().st_size

@@ -8,6 +8,7 @@ import click
 from foodsat_ground.cli.command import PATH, command, out_option
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.settings.clouds import CloudSettings
+from foodsat_shared.words import aligned, number_text
 
 AXES = {"rows": "along rows", "columns": "down columns", "dates": "from scene to scene"}
 
@@ -36,15 +37,12 @@ def _persistence(facts: Facts) -> str:
 
 
 def _match(match: Facts) -> Iterator[str]:
-    yield f"\n{'':30}{'history':>10}{'generated':>11}{'chain alone':>13}"
+    rows = [["", "history", "generated", "chain alone"]]
     for key in match["history"]:
         name = f"mean {key[:5]} run, px" if key.endswith("run_px") else key.replace("_", " ")
         spec = ".1f" if key.endswith("run_px") else ".1%"
-        history, generated, chain = (
-            "–" if row[key] is None else format(row[key], spec) for row in match.values()
-        )
-        yield f"{name:30}{history:>10}{generated:>11}{chain:>13}"
-    yield ""
+        rows.append([name, *(number_text(source[key], spec) for source in match.values())])
+    return aligned(rows)
 
 
 def describe_weather(facts: Facts) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from foodsat_ground.pipeline import Facts
+from foodsat_shared.words import aligned, number_text
 
 LISTED_PASSES = 12
 HEADS = {"straight_down": "straight down", "blind": "sees no clouds", "greedy": "greedy", "ours": "ours"}
@@ -35,18 +36,15 @@ def describe_plan(facts: Facts) -> Iterator[str]:
         yield f"{share:.1%} of the map lies beyond the weights, and takes their mean."
 
 
-def _figure(interval: Facts, spec: str) -> str:
-    return "–" if interval["value"] is None else format(interval["value"], spec)
-
-
 def describe_simulation(facts: Facts) -> Iterator[str]:
     passes = "one pass" if facts["passes"] == 1 else f"{facts['passes']:,} passes"
     yield f"Flew {passes} in each of {facts['runs']:,} runs, on {facts['sees']}. {facts['clouds']}"
     yield f"Captured {facts['graded_on']}, as a share of the clairvoyant bound:"
-    yield f"  {'cover':<9}{'passes':>8}" + "".join(f"{head:>16}" for head in HEADS.values())
+    rows = [["cover", "passes", *HEADS.values()]]
     for band in [*facts["bands"], facts["overall"]]:
         cover = (
             "all" if band is facts["overall"] else f"{100 * band['cover_from']:.0f}–{band['cover_to']:.0%}"
         )
-        shares = (_figure(band["policies"][name]["share_of_bound"], ".1%") for name in HEADS)
-        yield f"  {cover:<9}{band['passes']:>8,}" + "".join(f"{share:>16}" for share in shares)
+        shares = (number_text(band["policies"][name]["share_of_bound"]["value"], ".1%") for name in HEADS)
+        rows.append([cover, f"{band['passes']:,}", *shares])
+    yield from aligned(rows)

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_shared import FoodsatError
+from foodsat_shared.files import check_is_file
 
 
 def map_npy(path: Path) -> NDArray[Any]:
-    if not path.is_file():
-        raise FoodsatError(f"{path}: there is no such file. Check the path.")
+    check_is_file(path)
     try:
         return np.lib.format.open_memmap(path, mode="r")
     except (ValueError, OverflowError, SyntaxError, TokenError) as error:

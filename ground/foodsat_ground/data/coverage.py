@@ -24,6 +24,7 @@ MOST_OFFSHORE_KM = 10
 ISLET_REACH_KM = 10
 CLUSTER_SIDE_DEG = 0.2  # of a square that holds the 10 km by which DHS may move a cluster
 MOST_LONE_SHARE = 0.1
+DISC_CORNERS = 24
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,15 +80,19 @@ def _reach_km(places: Floats) -> float:
     return float(f"{np.clip(REACH_IN_SPACINGS * spacing_km, *REACH_LIMITS_KM):.2g}")
 
 
+def discs(latitude: Floats, longitude: Floats, radius_deg: Floats | float) -> NDArray[np.object_]:
+    """Return a polygon around each place, round on the ground. Its radius is in degrees of latitude."""
+    angles, radius = np.linspace(0, 2 * np.pi, DISC_CORNERS, endpoint=False), np.reshape(radius_deg, (-1, 1))
+    x = longitude[:, None] + radius * np.cos(angles) / np.cos(np.radians(latitude[:, None].clip(-85, 85)))
+    return shapely.polygons(np.stack([x, latitude[:, None] + radius * np.sin(angles)], axis=-1))
+
+
 def _near(places: Floats, reach_km: float) -> shapely.Geometry:
     """Return all within reach of the places, each first moved to a coarse lattice to hide where it is."""
     radius_deg = reach_km / KM_PER_DEGREE
     step_deg = LATTICE_IN_REACHES * radius_deg
     centres = np.unique(np.round(places / step_deg), axis=0) * step_deg
-    angles = np.linspace(0, 2 * np.pi, 24, endpoint=False)
-    x = centres[:, :1] + radius_deg * np.cos(angles) / np.cos(np.radians(centres[:, 1:].clip(-85, 85)))
-    y = centres[:, 1:] + radius_deg * np.sin(angles)
-    return shapely.union_all(shapely.polygons(np.stack([x, y], axis=-1)))
+    return shapely.union_all(discs(centres[:, 1], centres[:, 0], radius_deg))
 
 
 def _around_points(places: Floats) -> Coverage:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from foodsat_ground.data.archives import open_zip
 from foodsat_ground.data.grid import WGS84, reproject_points
 from foodsat_shared import FoodsatError
+from foodsat_shared.files import check_is_file
 
 FEATURE_SUFFIXES = {".geojson", ".json", ".gpkg", ".shp", ".zip"}
 MAX_FEATURES = 200_000
@@ -51,8 +52,7 @@ def _check_geojson(path: Path, content: bytes) -> None:
 
 
 def _address(path: Path) -> str:
-    if not path.is_file():
-        raise FoodsatError(f"{path}: there is no such file. Check the path.")
+    check_is_file(path)
     if path.stat().st_size > MAX_FEATURE_BYTES:
         raise FoodsatError(
             f"{path}: it is over the limit of {MAX_FEATURE_BYTES:,} bytes. Simplify its shapes."

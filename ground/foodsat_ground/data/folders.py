@@ -37,6 +37,11 @@ def _carry_over(source: Path, target: Path) -> None:
         shutil.copy2(source, target, follow_symlinks=False)
 
 
+def scratch_for(out: Path) -> Path:
+    """Return the nearest folder above `out`, since the system's temporary one is often held in memory."""
+    return next(folder for folder in out.resolve().parents if folder.is_dir())
+
+
 def check_replaceable(folder: Path) -> None:
     """Call this before long work, so that a bad `--out` costs no time."""
     if folder.exists() and not folder.is_dir():

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 WGS84 = "EPSG:4326"
 KM_PER_DEGREE = 111.195  # on a sphere of the Earth's mean radius
+EARTH_RADIUS_KM = float(np.degrees(KM_PER_DEGREE))
 
 
 class Window(NamedTuple):

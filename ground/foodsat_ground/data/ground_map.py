@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.error_model import ErrorModel
 from foodsat_ground.data.grid import Grid
+from foodsat_ground.data.need_map import Layer
 
-Layer = NDArray[np.float32]
 TABLES = ("by_place", "std", "by_colour", "colour_axes")
 
 

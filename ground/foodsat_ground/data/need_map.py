@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from foodsat_ground.data.arrays import map_npy
 from foodsat_ground.data.grid import Grid, Window
 from foodsat_shared import FoodsatError
+from foodsat_shared.manifest import check_format
 
 Layer = NDArray[np.float32]
 
@@ -83,14 +84,24 @@ def _read_geotiff(path: Path) -> NeedMap:
 
 def _check_tags(path: Path, need_map: NeedMap) -> None:
     try:
-        newer = int(need_map.tags.get(FORMAT_TAG, NEED_FORMAT)) > NEED_FORMAT
+        check_format(path, int(need_map.tags.get(FORMAT_TAG, NEED_FORMAT)), NEED_FORMAT)
         sound = need_map.model_id >= 0 < need_map.tiles_per_cell and isinstance(need_map.errors, dict | None)
     except (ValueError, RecursionError):
-        newer = sound = False
-    if newer:
-        raise FoodsatError(f"{path}: its format is newer than this foodsat's {NEED_FORMAT}. Upgrade foodsat.")
+        sound = False
     if not sound:
         raise FoodsatError(f"{path}: its foodsat tags are corrupt. Make the map again.")
+
+
+def check_shares(path: Path, values: Layer, what: str, if_empty: str) -> None:
+    """Refuse values outside 0 to 1, or none but NaN."""
+    low, high = np.fmin.reduce(values, axis=None), np.fmax.reduce(values, axis=None)
+    if np.isnan(low):
+        raise FoodsatError(f"{path}: {if_empty}")
+    if low < 0 or high > 1:
+        raise FoodsatError(
+            f"{path}: its values run from {low:g} to {high:g}, but {what} is a share from 0 to 1. "
+            "Divide percentages by 100, and mark missing cells as no data or NaN."
+        )
 
 
 def read_need_map(path: Path) -> NeedMap:
@@ -101,16 +112,8 @@ def read_need_map(path: Path) -> NeedMap:
     else:
         need_map = _read_geotiff(path)
     _check_tags(path, need_map)
-    low, high = np.fmin.reduce(need_map.need, axis=None), np.fmax.reduce(need_map.need, axis=None)
-    if np.isnan(low):
-        raise FoodsatError(
-            f"{path}: no cell of it has data. Check the imagery and area that it was made from."
-        )
-    if low < 0 or high > 1:
-        raise FoodsatError(
-            f"{path}: its values run from {low:g} to {high:g}, but need is a share from 0 to 1. "
-            "Divide percentages by 100, and mark missing cells as no data or NaN."
-        )
+    if_empty = "no cell of it has data. Check the imagery and area that it was made from."
+    check_shares(path, need_map.need, "need", if_empty)
     return need_map
 
 

@@ -31,10 +31,11 @@ class Pictures:
         return len(self.site)
 
 
-def _has_whole_tile(valid: NDArray[np.bool_]) -> bool:
-    rows, cols = valid.shape[0] // TILE_PX, valid.shape[1] // TILE_PX
-    tiles = valid[: rows * TILE_PX, : cols * TILE_PX].reshape(rows, TILE_PX, cols, TILE_PX)
-    return bool(tiles.all(axis=(1, 3)).any())
+def whole_tiles(valid: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """From masks [..., height, width], return [..., row, column]: the tiles with no missing pixel."""
+    rows, cols = (side // TILE_PX for side in valid.shape[-2:])
+    tiles = valid[..., : rows * TILE_PX, : cols * TILE_PX]
+    return tiles.reshape(*valid.shape[:-2], rows, TILE_PX, cols, TILE_PX).all(axis=-3).all(axis=-1)
 
 
 def _read(imagery: Imagery, windows: list[Window]) -> Iterator[tuple[NDArray[np.uint8], NDArray[np.bool_]]]:
@@ -62,7 +63,7 @@ def cut_pictures(
         TemporaryFile(dir=scratch) as valid_file,
     ):
         for cut, (pixels, valid) in zip(cuts, _read(imagery, [cut.window for cut in cuts]), strict=True):
-            if _has_whole_tile(valid):
+            if whole_tiles(valid).any():
                 # A plain picture that is smaller than the cut leaves the rest without data.
                 missing = (0, size_px - valid.shape[0]), (0, size_px - valid.shape[1])
                 whole = valid.shape == (size_px, size_px)

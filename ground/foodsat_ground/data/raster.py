@@ -13,6 +13,7 @@ from rasterio.io import DatasetReader
 
 from foodsat_ground.data.grid import Grid, Window
 from foodsat_shared import FoodsatError
+from foodsat_shared.files import check_is_file
 
 # GDAL's default is a twentieth of the machine's memory, which a streamed scene fills to no purpose.
 BLOCK_CACHE_BYTES = 128 * 2**20
@@ -39,8 +40,7 @@ def naming_faults(path: Path) -> Iterator[None]:
 def open_raster(path: Path, **options: str) -> DatasetReader:
     if path.is_dir():
         raise FoodsatError(f"{path}: this is a folder. Name a file in it, such as a bundle's need.tif.")
-    if not path.is_file():
-        raise FoodsatError(f"{path}: there is no such file. Check the path.")
+    check_is_file(path)
     with naming_faults(path):
         dataset = rasterio.open(path.absolute(), **options)
     if not dataset.count:

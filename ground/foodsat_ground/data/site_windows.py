@@ -13,7 +13,7 @@ from foodsat_ground.data.grid import KM_PER_DEGREE, Floats, Grid, Window, descri
 from foodsat_ground.data.imagery import Imagery
 from foodsat_ground.data.imagery.plain_pictures import place_in_name
 from foodsat_ground.data.survey import Sites
-from foodsat_ground.data.survey.npy import SQUARE_DEG
+from foodsat_ground.data.survey.npy import with_squares
 from foodsat_shared import FoodsatError
 
 PAPER_PIXEL_SIZE_M = 2.4
@@ -28,7 +28,7 @@ class Cut(NamedTuple):
 
 def _inside(grid: Grid, latitude: Floats, longitude: Floats) -> NDArray[np.bool_]:
     rows, cols = grid.locate(latitude, longitude)
-    return (rows >= 0) & (rows < grid.rows) & (cols >= 0) & (cols < grid.cols)
+    return grid.holds(rows, cols)
 
 
 def _check_not_swapped(imagery: Imagery, sites: Sites, hits: int, hits_if_swapped: int) -> None:
@@ -122,8 +122,8 @@ def _owners_by_place(places: Floats, sites: Sites) -> NDArray[np.intp]:
     """A picture belongs to the site whose area holds it, or to the nearest whose 0.09° square does."""
     owners = np.full(len(places), -1)
     known = np.flatnonzero(~np.isnan(places[:, 0]))
-    x, y, half = sites.longitude, sites.latitude, SQUARE_DEG / 2
-    areas = shapely.box(x - half, y - half, x + half, y + half) if sites.areas is None else sites.areas
+    x, y = sites.longitude, sites.latitude
+    areas = with_squares(sites).areas if sites.areas is None else sites.areas
     found, site = shapely.STRtree(areas).query(shapely.points(places[known, ::-1]), "intersects")
     farthest_first = np.argsort(-np.hypot(*(places[known[found]] - np.column_stack([y, x])[site]).T))
     owners[known[found[farthest_first]]] = site[farthest_first]

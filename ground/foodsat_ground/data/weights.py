@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Grid
-from foodsat_ground.data.need_map import FORMAT_TAG, Layer, NeedMap, read_onto
+from foodsat_ground.data.need_map import FORMAT_TAG, Layer, NeedMap, check_shares, read_onto
 from foodsat_shared import FoodsatError
 
 
@@ -57,19 +57,13 @@ def _beyond(path: Path, grid: Grid, cells: NDArray[np.bool_]) -> NDArray[np.bool
             own = grid_of(dataset)
         if own.crs:
             rows, cols = own.locate(*grid.places(*np.nonzero(cells)))
-            beyond[cells] = ~((rows >= 0) & (rows < own.rows) & (cols >= 0) & (cols < own.cols))
+            beyond[cells] = ~own.holds(rows, cols)
     return beyond
 
 
 def read_forecast(path: Path, grid: Grid) -> Layer:
     _check_one_band(path, "Give a file for each day")
     cover = read_onto(path, grid)
-    low, high = np.fmin.reduce(cover, axis=None), np.fmax.reduce(cover, axis=None)
-    if np.isnan(low):
-        raise FoodsatError(f"{path}: it has no data over the need map. Give a forecast for that area.")
-    if low < 0 or high > 1:
-        raise FoodsatError(
-            f"{path}: its values run from {low:g} to {high:g}, but a forecast is the chance of cloud, from 0 "
-            "to 1. Divide percentages by 100."
-        )
+    if_empty = "it has no data over the need map. Give a forecast for that area."
+    check_shares(path, cover, "the chance of cloud", if_empty)
     return cover

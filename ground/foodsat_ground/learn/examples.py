@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.pictures import Pictures
+from foodsat_ground.data.pictures import Pictures, whole_tiles
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.scores import Indices
 from foodsat_shared.grid import TILE_PX
@@ -32,7 +32,7 @@ class Examples:
         for start in range(0, len(chosen), step):
             some = chosen[start : start + step]
             shape = (len(some), side, TILE_PX, side, TILE_PX)
-            valid = self.pictures.valid[some].reshape(shape).all(axis=2).all(axis=-1)
+            valid = whole_tiles(self.pictures.valid[some])
             tiles = self.pictures.pixels[some].reshape(*shape, -1).swapaxes(2, 3)
             yield tiles[valid], some[np.nonzero(valid)[0]]
 

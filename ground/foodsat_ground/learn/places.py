@@ -3,20 +3,18 @@
 from dataclasses import replace
 
 import numpy as np
-import shapely
 from affine import Affine
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from foodsat_ground.data.grid import KM_PER_DEGREE, WGS84, Floats, Grid, reproject_points
+from foodsat_ground.data.coverage import discs
+from foodsat_ground.data.grid import EARTH_RADIUS_KM, KM_PER_DEGREE, WGS84, Floats, Grid, reproject_points
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.scores import Indices
 
-EARTH_RADIUS_KM = np.degrees(KM_PER_DEGREE)
 FINEST_CELL_M = 2000.0
 MOST_CELLS_A_SIDE = 2048
 MARGIN_SHARE, LEAST_MARGIN_M = 0.25, 200_000.0
-DISC_CORNERS = 24
 
 
 def points_km(latitude: ArrayLike, longitude: ArrayLike) -> Floats:
@@ -66,8 +64,4 @@ def with_displacement(sites: Sites) -> Sites:
     radius_deg = np.reshape(sites.displacement_m, (-1, 1)) / 1000 / KM_PER_DEGREE
     if sites.areas is not None or not radius_deg.any():
         return sites
-    angles = np.linspace(0, 2 * np.pi, DISC_CORNERS, endpoint=False)
-    latitude, longitude = sites.latitude[:, None], sites.longitude[:, None]
-    x = longitude + radius_deg * np.cos(angles) / np.cos(np.radians(latitude))
-    y = latitude + radius_deg * np.sin(angles)
-    return replace(sites, areas=shapely.polygons(np.stack([x, y], axis=-1)))
+    return replace(sites, areas=discs(sites.latitude, sites.longitude, radius_deg))

@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.clouds.legend import Mask
 from foodsat_ground.data.clouds.pictures import CloudPictures
+from foodsat_ground.learn.examples import Tiles
 from foodsat_shared import FoodsatError
 from foodsat_shared.grid import TILE_PX
-
-Tiles = NDArray[np.uint8]
 
 WINDOW_PX = 16 * TILE_PX
 MOST_TILES = 100_000
 STRIDES_PX = (3, 4, 6, TILE_PX)  # each divides a tile, so the frame's own tiles are among the crops
-QUADRANTS = 4
 ACROSS_QUADRANTS = -1
 
 

@@ -36,7 +36,8 @@ class ImageryUnder:
 
     def __call__(self, track_places: Places | None) -> Pixels:
         from foodsat_ground.data.imagery import open_imagery
-        from foodsat_ground.simulate.camera import ground_on_grid, ground_under
+        from foodsat_ground.pipeline.simulate_ground import ground_on_grid
+        from foodsat_ground.simulate.camera import ground_under
 
         if track_places is None:
             return Pixels(self.model, ground_on_grid(self.imagery, self.map_grid, self.cell_px, self.like))

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from foodsat_ground.data.coverage import Coverage, survey_coverage
+from foodsat_ground.data.folders import scratch_for
 from foodsat_ground.data.imagery import Imagery, open_imagery
 from foodsat_ground.data.model_spec import PixelSpec
 from foodsat_ground.data.night import Lights, read_lights
@@ -97,8 +98,7 @@ def open_examples(options: ExampleOptions, out: Path) -> Iterator[Opened]:
     )
     size_px = options.window_px // TILE_PX * TILE_PX
     located = with_displacement(surveyed) if imagery.grid.crs else surveyed
-    # Beside the output, since the system's temporary folder is often held in memory.
-    beside = next(folder for folder in out.resolve().parents if folder.is_dir())
+    beside = scratch_for(out)
     _check_room(beside, len(surveyed), size_px)
     pictures = cut_pictures(imagery, located, size_px, beside)
     pictured, site = np.unique(pictures.site, return_inverse=True)

@@ -19,8 +19,8 @@ from foodsat_ground.plan.passes.terrain import Terrain, terrain_of
 from foodsat_ground.plan.policy_file import check_grid_fits
 from foodsat_ground.progress import track
 from foodsat_ground.settings.plan_pass import MAX_LOOK_AHEAD, PassOptions
-from foodsat_onboard.log import utc_text
 from foodsat_shared import FoodsatError
+from foodsat_shared.times import utc_text
 
 
 def plan_passes(inputs: PlanInputs, settings: PassOptions) -> Plan:

@@ -9,6 +9,7 @@ from foodsat_ground.data.folders import check_replaceable, whole_folder
 from foodsat_ground.data.truth import read_truth
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.naming import naming
+from foodsat_ground.pipeline.simulate_ground import ground_on_grid
 from foodsat_ground.pipeline.simulate_parts import OpenPlan
 from foodsat_ground.plan.route.discounted import DiscountedPolicy
 from foodsat_ground.plan.route.errors import map_errors
@@ -20,7 +21,7 @@ from foodsat_ground.report.page import REPORT
 from foodsat_ground.report.route.simulation import simulation_page
 from foodsat_ground.settings.route import RouteSettings
 from foodsat_ground.settings.simulate_common import SimulateOptions
-from foodsat_ground.simulate.camera import Camera, Ground, ground_on_grid
+from foodsat_ground.simulate.camera import Camera, Ground
 from foodsat_ground.simulate.intervals import mean_interval
 from foodsat_ground.simulate.route import pilots
 from foodsat_ground.simulate.route.simulation import DISCOUNTED, PAPER, SEARCH, Example, RouteSimulation

@@ -8,7 +8,7 @@ from foodsat_ground.simulate.passes.campaign import Tallies
 from foodsat_ground.simulate.passes.replay import Replay
 from foodsat_ground.simulate.passes.results import Results
 from foodsat_ground.simulate.passes.setup import Campaign
-from foodsat_onboard.log import utc_text
+from foodsat_shared.times import utc_text
 
 
 def campaign_page(campaign: Campaign, tallies: Tallies, results: Results, shown: Replay, caveat: str) -> Page:

@@ -1,7 +1,7 @@
 """What all settings share. A field is both the flag `--its-name` and the mission key `its_name`."""
 
 import difflib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, TypeVar, get_args, get_origin
 
@@ -21,6 +21,11 @@ from pydantic import (
 from foodsat_shared import FoodsatError
 
 
+def did_you_mean(word: str, known: Iterable[str]) -> str | None:
+    nearest = difflib.get_close_matches(word, list(known), n=1)
+    return f"Did you mean `{nearest[0]}`?" if nearest else None
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(
         frozen=True,
@@ -36,12 +41,7 @@ class Settings(BaseModel):
     def _name_unknown_keys(cls, given: Any) -> Any:
         for key in given if isinstance(given, Mapping) else ():
             if key not in cls.model_fields and f"{key}_" not in cls.model_fields:
-                nearest = difflib.get_close_matches(key, cls.model_fields, n=1)
-                mend = (
-                    f"Did you mean `{nearest[0]}`?"
-                    if nearest
-                    else f"Known keys: {', '.join(cls.model_fields)}."
-                )
+                mend = did_you_mean(key, cls.model_fields) or f"Known keys: {', '.join(cls.model_fields)}."
                 raise ValueError(f"`{key}` is an unknown key. {mend}")
         return given
 

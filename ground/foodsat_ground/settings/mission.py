@@ -1,6 +1,5 @@
 """A mission: the settings of every stage, as a mission file gives them."""
 
-import difflib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,7 +7,7 @@ from typing import Any
 
 from pydantic import Field
 
-from foodsat_ground.settings.base import InputPath, InputPaths, Settings, SettingsT, fill
+from foodsat_ground.settings.base import InputPath, InputPaths, Settings, SettingsT, did_you_mean, fill
 from foodsat_ground.settings.clouds import CloudSettings
 from foodsat_ground.settings.export import ExportSettings
 from foodsat_ground.settings.map import MapSettings
@@ -16,6 +15,7 @@ from foodsat_ground.settings.plan import MISSION_OPTIONS, PlanSettings
 from foodsat_ground.settings.simulate import SimulateSettings
 from foodsat_ground.settings.train import TrainSettings
 from foodsat_shared import FoodsatError
+from foodsat_shared.manifest import check_format
 
 MISSION_FORMAT = 1
 MAX_PLANS = 100
@@ -74,8 +74,7 @@ class _Tables:
     def refuse_unknown_keys(self) -> None:
         known = _keys_of(Head).union(*map(_keys_of, STAGES.values()))
         for key in (key for key in self.top if key not in known):
-            nearest = difflib.get_close_matches(key, [*known, *STAGES], n=1)
-            mend = f"Did you mean `{nearest[0]}`?" if nearest else f"The tables are {', '.join(STAGES)}."
+            mend = did_you_mean(key, [*known, *STAGES]) or f"The tables are {', '.join(STAGES)}."
             fault = f"must be a table, [{key}]." if key in STAGES else f"is an unknown key. {mend}"
             raise FoodsatError(f"{self.source}: `{key}` {fault}")
 
@@ -129,10 +128,8 @@ def _is_table(value: Any) -> bool:
 
 def mission_from(content: Mapping[str, Any], source: str, folder: Path) -> Mission:
     version = content.get("format")
-    if isinstance(version, int) and version > MISSION_FORMAT:
-        raise FoodsatError(
-            f"{source}: its format {version} is newer than this foodsat's {MISSION_FORMAT}. Upgrade foodsat."
-        )
+    if isinstance(version, int):
+        check_format(source, version, MISSION_FORMAT)
     tables = _Tables(content, source, folder)
     tables.refuse_unknown_keys()
     head = tables.fill(Head, "", {}, _keys_of(Head))

@@ -1,12 +1,13 @@
 """What a plan of passes takes."""
 
-from datetime import date, datetime, time, timezone
+from datetime import datetime
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from foodsat_ground.settings.base import InputPath, InputPaths, as_list, split_commas
 from foodsat_ground.settings.plan_common import PlanOptions
+from foodsat_shared.times import parse_utc
 
 MAX_BUDGET = 1000
 MAX_LOOK_AHEAD = 32
@@ -28,20 +29,14 @@ def _names(value: Any) -> Any:
     return [str(name) for item in as_list(value) for name in as_list(split_commas(item))]
 
 
-def _moment(value: Any) -> Any:
-    if isinstance(value, date):
-        return value if isinstance(value, datetime) else datetime.combine(value, time())
+def _moment(value: Any) -> datetime:
     try:
-        return datetime.fromisoformat(str(value).strip().upper().replace("Z", "+00:00"))
+        return parse_utc(str(value))
     except ValueError:
         raise ValueError(f"{value} is not a date. Write it as 2026-05-31 or 2026-05-31T09:00Z.") from None
 
 
-def _in_utc(moment: datetime) -> datetime:
-    return moment.astimezone(timezone.utc) if moment.tzinfo else moment.replace(tzinfo=timezone.utc)
-
-
-Moment = Annotated[datetime, BeforeValidator(_moment), AfterValidator(_in_utc)]
+Moment = Annotated[datetime, BeforeValidator(_moment)]
 
 
 class PassOptions(PlanOptions):

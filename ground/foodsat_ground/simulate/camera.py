@@ -1,15 +1,13 @@
 """The look-ahead camera: the ground under a policy's cells, seen through clouds and with faults."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 from affine import Affine
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats, Grid, Window
-from foodsat_ground.data.imagery import Imagery, open_imagery
-from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.imagery import Imagery
 from foodsat_ground.settings.camera import CameraOptions
 from foodsat_ground.weather.fields import Seed
 from foodsat_ground.weather.opacity import Opacity
@@ -39,14 +37,9 @@ def _size_px(shape: tuple[int, ...], cell_px: int) -> tuple[int, int]:
     return height, width
 
 
-def ground_on_grid(imagery: Path, grid: Grid, cell_px: int, like: PixelSpec | None = None) -> Ground:
-    """Read the ground under a need map's grid of cells."""
-    size = _size_px(grid.shape, cell_px)
-    pixel_grid = Grid(*size, grid.transform @ Affine.scale(1 / cell_px), grid.crs)
-    pixels, valid = open_imagery(imagery, like=like, grid=pixel_grid).read(Window(0, 0, *size))
-    if not valid.any():
-        raise FoodsatError(f"{imagery}: it has no data under the plan. Name imagery of the need map's area.")
-    return Ground(pixels, valid, cell_px)
+def pixel_grid(grid: Grid, cell_px: int) -> Grid:
+    """Return the pixels of a need map's grid of cells."""
+    return Grid(*_size_px(grid.shape, cell_px), grid.transform @ Affine.scale(1 / cell_px), grid.crs)
 
 
 def _spread(centres: Floats, cell_px: int, pixels: slice) -> Floats:
@@ -79,7 +72,7 @@ def ground_under(imagery: Imagery, latitude: Floats, longitude: Floats, cell_px:
 def _fill_block(
     imagery: Imagery, rows: Floats, cols: Floats, pixels: Pixels, valid: NDArray[np.bool_]
 ) -> None:
-    inside = (rows >= 0) & (rows < imagery.grid.rows) & (cols >= 0) & (cols < imagery.grid.cols)
+    inside = imagery.grid.holds(rows, cols)
     if inside.any():
         row, col = rows[inside].astype(int), cols[inside].astype(int)
         top, left = int(row.min()), int(col.min())

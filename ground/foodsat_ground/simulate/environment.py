@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from foodsat_ground.simulate.camera import Camera
 from foodsat_ground.simulate.passes.campaign import RunSky
-from foodsat_ground.simulate.passes.flight import cloud_levels, frames_that_arrive
+from foodsat_ground.simulate.passes.flight import frames_that_arrive
 from foodsat_ground.simulate.passes.ledger import NEED, Ledger
 from foodsat_ground.simulate.passes.setup import Campaign, Stage
-from foodsat_ground.weather.opacity import is_cloudy
+from foodsat_ground.weather.opacity import cloud_levels, is_cloudy
 from foodsat_shared.grid import UNKNOWN
 
 Observation = dict[str, Any]

@@ -35,7 +35,7 @@ class Lattice:
         ) / POINTS_A_BLOCK_SIDE
         longitude = nearest_turn(self.west_deg + across * self.block_deg, 0)
         rows, cols = grid.locate(self.north_deg - down * self.block_deg, longitude)
-        inside = (rows >= 0) & (rows < grid.rows) & (cols >= 0) & (cols < grid.cols)
+        inside = grid.holds(rows, cols)
         at = rows[inside].astype(int), cols[inside].astype(int)
         states = np.full(inside.shape, FILL, np.int8)
         states[inside] = np.where(valid[at], cloudy[at], FILL)

@@ -23,6 +23,12 @@ WEATHER_FORMAT = 1
 MAX_SCALES = 64
 
 
+def settled_cover(chain: tuple[float, float], cover_at_start: float = 0.5) -> float:
+    """Return the share of cloud that a chain tends to. One that never changes stays as it starts."""
+    changes = chain[0] + 1 - chain[1]
+    return min(chain[0] / changes, 1.0) if changes else cover_at_start
+
+
 class Scale(Settings):
     """One size of cloud pattern: `share` of the hidden field's variance, correlated over `length_steps`."""
 
@@ -55,8 +61,7 @@ class Weather(Settings):
     @property
     def cover(self) -> float:
         """The share of cloudy cells in the long run."""
-        changes = self.cloud_after_clear + 1 - self.cloud_after_cloud
-        return min(self.cloud_after_clear / changes, 1.0) if changes else self.cloud_at_start
+        return settled_cover(self.chain, self.cloud_at_start)
 
     def cover_at(self, latitude: ArrayLike, longitude: ArrayLike) -> Floats:
         """Return p(cloud) at places: the cover map's where it has one, else the overall cover."""

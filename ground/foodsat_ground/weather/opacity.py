@@ -3,6 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from foodsat_shared.grid import LEVEL_ONE
+
 Opacity = NDArray[np.float32]
 
 # Just under 64 of 255, so that a cloud picture's brightness can be laid over imagery as it is.
@@ -13,6 +15,11 @@ SOLID_OPACITY = 0.9  # for sources that say only clear or cloudy
 
 def is_cloudy(opacity: Opacity) -> NDArray[np.bool_]:
     return opacity >= CLOUDY_OPACITY
+
+
+def cloud_levels(opacity: Opacity) -> NDArray[np.uint8]:
+    """Return the levels that a flight observes if it knows exactly which cells are cloudy."""
+    return is_cloudy(opacity) * np.uint8(LEVEL_ONE)
 
 
 def solid(cloudy: NDArray[np.bool_]) -> Opacity:

@@ -1,6 +1,5 @@
 """Cloud history: files and folders of scenes, in order of date, under one legend."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
@@ -14,6 +13,7 @@ from foodsat_ground.data.clouds.files import CloudScene, check_size, read_scenes
 from foodsat_ground.data.clouds.legend import Legend, Mask, choose_legend, kind_in
 from foodsat_ground.settings.clouds import CloudCoding
 from foodsat_shared import FoodsatError
+from foodsat_shared.files import natural_order
 
 SUFFIXES = {".tif", ".tiff", ".jp2", ".vrt", ".png", ".npy"}
 DATES_BESIDE = "timestamps.json"  # as eo-learn saves a series
@@ -55,11 +55,6 @@ class History:
         return float(f"{np.sqrt(sizes.prod(axis=1)).mean():.5g}") if np.isfinite(sizes).all() else None
 
 
-def _natural_order(path: Path) -> str:
-    """Put day_2 before day_10, as a list of dates for them would."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(path))
-
-
 def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
@@ -74,7 +69,7 @@ def _files_in(path: Path) -> list[Path]:
         if file.suffix.lower() in SUFFIXES
         and not any(part[0] == "." for part in file.relative_to(path).parts)
     ]
-    files.sort(key=_natural_order)
+    files.sort(key=natural_order)
     if not files:
         raise FoodsatError(f"{path}: it holds no GeoTIFF, JPEG 2000, VRT, PNG or .npy file. Check the path.")
     # A scene as downloaded has its colour bands beside the quality band.

@@ -35,7 +35,7 @@ class CloudPictures:
         down, across = np.mgrid[window.slices].astype(float)
         for grid, mask, known in self.masks if valid.any() else ():
             rows, cols = (down, across) if grid == own else grid.locate(*own.places(down, across))
-            inside = (rows >= 0) & (rows < grid.rows) & (cols >= 0) & (cols < grid.cols)
+            inside = grid.holds(rows, cols)
             at = rows[inside].astype(int), cols[inside].astype(int)
             cloudy[inside] |= mask[at]
             labels[inside] += known[at]

@@ -13,6 +13,7 @@ from foodsat_ground.data.archives import open_zip
 from foodsat_ground.data.survey.sheets import SNIFFED_LETTERS, find_header
 from foodsat_ground.data.text import open_text
 from foodsat_shared import FoodsatError
+from foodsat_shared.files import check_is_file
 
 SUFFIXES = (".dta", ".sav", ".csv", ".tsv", ".txt")
 MAX_RECODE_BYTES = 8 * 2**30
@@ -111,8 +112,7 @@ def _read_zipped(path: Path, names: Collection[str]) -> Recode:
 
 def read_recode(path: Path, names: Collection[str]) -> Recode:
     """Return those of the named columns that the file has."""
-    if not path.is_file():
-        raise FoodsatError(f"{path}: there is no such file. Check the path.")
+    check_is_file(path)
     if path.stat().st_size > MAX_RECODE_BYTES:
         raise FoodsatError(
             f"{path}: it is over the limit of {MAX_RECODE_BYTES:,} bytes. Drop unused columns."

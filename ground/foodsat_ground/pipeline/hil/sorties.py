@@ -10,10 +10,11 @@ import numpy as np
 from foodsat_ground.data.demo import FLIGHT_BOX_DEG, write_blue_marble
 from foodsat_ground.data.imagery import open_imagery
 from foodsat_ground.pipeline.hil.bundle import OpenBundle
+from foodsat_ground.pipeline.simulate_ground import ground_on_grid
 from foodsat_ground.pipeline.simulate_parts import OpenPlan, open_plan
 from foodsat_ground.settings.campaign import CampaignOptions
 from foodsat_ground.settings.hil import HilSettings
-from foodsat_ground.simulate.camera import MAX_GROUND_PIXELS, Camera, Ground, ground_on_grid
+from foodsat_ground.simulate.camera import MAX_GROUND_PIXELS, Camera, Ground
 from foodsat_ground.simulate.hil.sortie import Sortie, board_eyes, camera_eyes, flag_eyes
 from foodsat_ground.weather.opacity import Opacity
 from foodsat_ground.weather.sources import open_sky

@@ -26,7 +26,7 @@ ROW_BITS = 32
 def values_at(layer: NDArray, grid: Grid, latitude: Floats, longitude: Floats) -> Floats:
     """Return the value of the cell that holds each place; NaN off the grid."""
     rows, cols = grid.locate(latitude, longitude)
-    inside = (rows >= 0) & (rows < grid.rows) & (cols >= 0) & (cols < grid.cols)
+    inside = grid.holds(rows, cols)
     values = np.full(rows.shape, np.nan)
     values[inside] = layer[rows[inside].astype(int), cols[inside].astype(int)]
     return values
@@ -55,7 +55,7 @@ class MapArea:
     def uncaptured(self, captures: Captures, keys: Keys) -> Floats:
         """Return the chance that each patch has not been captured clear."""
         rows, cols = np.floor(self.grid.locate(*captures.where.T)) if self.grid.crs else captures.where.T
-        inside = (rows >= 0) & (rows < self.grid.rows) & (cols >= 0) & (cols < self.grid.cols)
+        inside = self.grid.holds(rows, cols)
         left = np.ones(self.grid.shape, np.float32)
         np.fmin.at(left, (rows[inside].astype(int), cols[inside].astype(int)), captures.cloud[inside])
         return self.sample(left, keys)

@@ -18,6 +18,7 @@ from foodsat_ground.plan.passes.tasking import PassLayout, TableOptions, Tasking
 from foodsat_ground.plan.passes.terrain import Terrain
 from foodsat_ground.weather.model import Weather
 from foodsat_shared import FoodsatError
+from foodsat_shared.manifest import check_format
 
 TASKING_FORMAT = 1
 
@@ -55,8 +56,7 @@ def tasking_from(content: bytes, grid: Grid, source: str) -> Tasking:
     try:
         arrays = safetensors.numpy.load(content)
         record = json.loads(arrays["record"].tobytes())
-        if record["format"] > TASKING_FORMAT:
-            raise FoodsatError(f"{source}: its format is newer than this foodsat's. Upgrade foodsat.")
+        check_format(source, record["format"], TASKING_FORMAT)
         return _tasking(record, arrays, grid)
     except (safetensors.SafetensorError, KeyError, TypeError, ValueError):
         raise FoodsatError(f"{source}: it is corrupt. Plan the passes again.") from None

@@ -99,7 +99,7 @@ class Tasking:
                 step_us=swath.clock.step_us,
             )
         elif area.grid.crs:
-            places = area.grid.places(*np.indices(head.shape))
+            places = area.grid.all_places()
             head = replace(head, place_of=area.grid.places)
         weather = self.weather.for_cells(options.weather_cell_km)
         outlook = expected_clouds(weather, head.shape, options.seed, places, self._forecast(layout.day, keys))

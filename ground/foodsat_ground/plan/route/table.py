@@ -10,7 +10,8 @@ from foodsat_ground.plan.route import wavefront
 from foodsat_ground.plan.route.mission import RouteMission
 from foodsat_ground.plan.route.search import fresh_state, path_between
 from foodsat_ground.plan.route.terrain import MOVE_COST, Cell, Floats
-from foodsat_ground.plan.route.values import Chain, entry_values, settled_cover
+from foodsat_ground.plan.route.values import Chain, entry_values
+from foodsat_ground.weather.model import settled_cover
 from foodsat_shared.grid import LEVEL_ONE, UNKNOWN
 
 COST_ONE = LEVEL_ONE**2

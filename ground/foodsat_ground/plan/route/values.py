@@ -7,17 +7,12 @@ from numpy.typing import NDArray
 from foodsat_ground.plan.route import terrain, wavefront
 from foodsat_ground.plan.route.search import fresh_state
 from foodsat_ground.plan.route.terrain import MOVE_COST, Cell, Floats
+from foodsat_ground.weather.model import settled_cover
 
 # p(cloud | clear before), p(cloud | cloud before)
 Chain = tuple[float, float]
 
 FAR = 1e30  # finite, since a chance of 0 must cancel it
-
-
-def settled_cover(chain: Chain) -> float:
-    """Return the share of cloud that the chain tends to. One that never changes has no such share."""
-    change = chain[0] + 1 - chain[1]
-    return chain[0] / change if change else 0.5
 
 
 @njit(cache=True, nogil=True)

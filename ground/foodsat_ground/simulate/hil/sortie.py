@@ -9,8 +9,7 @@ from foodsat_ground.simulate.camera import Camera
 from foodsat_ground.simulate.hil.judge import Exchange, Judge
 from foodsat_ground.simulate.hil.link import BoardFault
 from foodsat_ground.simulate.hil.remote import Remote
-from foodsat_ground.simulate.passes.flight import cloud_levels
-from foodsat_ground.weather.opacity import Opacity
+from foodsat_ground.weather.opacity import Opacity, cloud_levels
 from foodsat_onboard import Policy
 from foodsat_onboard.link.core import check_sight
 from foodsat_shared import FoodsatError

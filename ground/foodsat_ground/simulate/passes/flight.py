@@ -8,20 +8,15 @@ from numpy.typing import NDArray
 from foodsat_ground.settings.campaign import CampaignOptions
 from foodsat_ground.simulate.camera import Camera, Ground
 from foodsat_ground.weather.fields import Seed
-from foodsat_ground.weather.opacity import Opacity, is_cloudy
+from foodsat_ground.weather.opacity import Opacity, cloud_levels
 from foodsat_onboard import Model, Policy
-from foodsat_onboard.flight import Flight, Levels, Track
-from foodsat_shared.grid import LEVEL_ONE
+from foodsat_onboard.flight import Flight, Track
 
 
 @dataclass(frozen=True)
 class Pixels:
     model: Model
     ground: Ground
-
-
-def cloud_levels(opacity: Opacity) -> Levels:
-    return is_cloudy(opacity) * np.uint8(LEVEL_ONE)
 
 
 def frames_that_arrive(steps: int, share_lost: float, seed: Seed) -> NDArray[np.bool_]:

@@ -37,7 +37,7 @@ class CampaignSky:
 def campaign_sky(sky: Sky, tasking: Tasking) -> CampaignSky:
     area, swaths = tasking.terrain.area, [layout.swath for layout in tasking.passes if layout.swath]
     grid = _grid_under(swaths, area.grid) if swaths else area.grid
-    places = grid.places(*np.indices(grid.shape)) if grid.crs else None
+    places = grid.all_places()
     forecasts = [
         values_at(layer, area.pooled_grid, *places) if swaths and places else layer.astype(float)
         for layer in tasking.forecasts

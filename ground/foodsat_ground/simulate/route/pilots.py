@@ -11,8 +11,7 @@ from foodsat_ground.plan.route.discounted import DiscountedPolicy
 from foodsat_ground.plan.route.mission import RouteMission
 from foodsat_ground.plan.route.search import find_route
 from foodsat_ground.simulate.camera import Camera
-from foodsat_ground.simulate.passes.flight import cloud_levels
-from foodsat_ground.weather.opacity import Opacity, is_cloudy
+from foodsat_ground.weather.opacity import Opacity, cloud_levels, is_cloudy
 from foodsat_onboard import Policy
 from foodsat_onboard.flight import Flight, Step
 from foodsat_onboard.model import Model
