@@ -12,9 +12,9 @@ import numpy as np
 
 from benchmarks.large_scene import write_large_scene
 from benchmarks.measure import Figure, best_seconds, duration_text, speedup
-from foodsat_ground.data.coverage import box_coverage, survey_coverage
 from foodsat_ground.data.imagery import open_imagery
-from foodsat_ground.data.model_spec import ModelSpec, OutputSpec
+from foodsat_ground.data.maps.coverage import box_coverage, survey_coverage
+from foodsat_ground.data.model.spec import ModelSpec, OutputSpec
 from foodsat_ground.data.pictures import cut_pictures
 from foodsat_ground.data.survey import read_survey
 from tests.networks import flight_tflite

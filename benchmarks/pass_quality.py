@@ -9,19 +9,20 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.measure import Figure, real_data
-from foodsat_ground.data.bundle_model import read_model
-from foodsat_ground.data.districts import block_districts
 from foodsat_ground.data.flight_log import read_captures
-from foodsat_ground.data.model_spec import ModelSpec
-from foodsat_ground.data.need_map import NeedMap, read_need_map
-from foodsat_ground.pipeline.campaign_parts import ImageryUnder
+from foodsat_ground.data.maps.districts import block_districts
+from foodsat_ground.data.maps.need_map import NeedMap, read_need_map
+from foodsat_ground.data.model.in_bundle import read_model
+from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.pipeline.clouds import fit_clouds
+from foodsat_ground.pipeline.simulate.campaign import ImageryUnder
+from foodsat_ground.pipeline.simulate.sky import recorded_sky
 from foodsat_ground.plan.passes.area import MapArea
 from foodsat_ground.plan.passes.problem import PassRules
 from foodsat_ground.plan.passes.tasking import PassLayout, TableOptions, Tasking
 from foodsat_ground.plan.passes.terrain import terrain_of
-from foodsat_ground.settings.campaign import CampaignOptions
 from foodsat_ground.settings.clouds import CloudCoding, CloudSettings
+from foodsat_ground.settings.simulate.passes import CampaignOptions
 from foodsat_ground.simulate.passes.campaign import RunSky, band_of, fly_runs, joined
 from foodsat_ground.simulate.passes.ledger import patches_of
 from foodsat_ground.simulate.passes.results import BandResult, Results, results_of
@@ -30,7 +31,6 @@ from foodsat_ground.simulate.passes.sky import campaign_sky
 from foodsat_ground.weather.fields import Seed, Sky
 from foodsat_ground.weather.model import Weather, read_weather
 from foodsat_ground.weather.opacity import Opacity, is_cloudy
-from foodsat_ground.weather.sources import recorded_sky
 from foodsat_onboard import Model, Policy
 
 SHAPE = (100, 33)

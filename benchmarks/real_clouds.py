@@ -9,7 +9,7 @@ import numpy as np
 from benchmarks.measure import Figure, real_data
 from foodsat_ground.data.grid import Window
 from foodsat_ground.data.imagery import open_imagery
-from foodsat_ground.data.run import read_run
+from foodsat_ground.data.model.run import read_run
 from foodsat_ground.export.pack import open_predictor
 from foodsat_ground.pipeline.train import train
 from foodsat_ground.settings.train import TrainSettings

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter
 
 from benchmarks.measure import Figure, best_seconds, real_data, speedup
-from foodsat_ground.data.need_map import read_need_map
+from foodsat_ground.data.maps.need_map import read_need_map
 from foodsat_ground.plan.route.discounted import discounted_values
 from foodsat_ground.plan.route.mission import route_mission
 from foodsat_ground.plan.route.monte_carlo import batch_generator, batch_size_for, route_odds

@@ -8,7 +8,7 @@ import numpy as np
 import rasterio
 
 from benchmarks.measure import Figure, best_seconds, real_data
-from foodsat_ground.data.need_map import read_need_map
+from foodsat_ground.data.maps.need_map import read_need_map
 from foodsat_ground.pipeline.clouds import fit_clouds
 from foodsat_ground.plan.policy_file import PolicyHead, policy_bytes
 from foodsat_ground.plan.route.mission import route_mission

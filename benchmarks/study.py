@@ -8,7 +8,7 @@ import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
 from benchmarks.measure import Figure, best_seconds, real_data, speedup
-from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.export.convert import to_float32, to_int8
 from foodsat_ground.export.pack import open_predictor
 from foodsat_ground.learn.flight.network import build_flight_network

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.measure import Figure, real_data
 from foodsat_ground.data.imagery import open_imagery
-from foodsat_ground.data.run import read_run
+from foodsat_ground.data.model.run import read_run
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.export.pack import open_predictor
 from foodsat_ground.learn.ground.colour_model import SiteColours

@@ -7,7 +7,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from foodsat_ground.data.model_spec import ModelSpec, OutputSpec
+from foodsat_ground.data.model.spec import ModelSpec, OutputSpec
 from foodsat_ground.export.pack import pack
 
 TYPES = {"int8": schema.TensorType.INT8, "int32": schema.TensorType.INT32}

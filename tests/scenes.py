@@ -6,7 +6,7 @@ from affine import Affine
 from scipy.ndimage import gaussian_filter
 
 from foodsat_ground.data.bundle import edit_bundle
-from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.model.spec import PixelSpec
 from foodsat_ground.export.pack import describe_model, pack
 from tests.networks import BRIGHTNESS_SPEC, brightness_tflite
 

@@ -7,7 +7,7 @@ from typing import Any
 _HOMES = {
     "find_route": "foodsat_ground.plan.route.search",
     "path_probability": "foodsat_ground.plan.route.monte_carlo",
-    "pass_environment": "foodsat_ground.pipeline.environment",
+    "pass_environment": "foodsat_ground.pipeline.simulate.environment",
 }
 __all__ = ["find_route", "pass_environment", "path_probability"]
 

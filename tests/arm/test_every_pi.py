@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from foodsat_ground.data.arm_builds import ARM_CPUS, emulated_fly
-from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.export.pack import pack
 from foodsat_onboard import Model, Policy
 from foodsat_onboard.fly_process import FlyProcess

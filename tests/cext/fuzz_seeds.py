@@ -6,7 +6,7 @@ from pathlib import Path
 from affine import Affine
 
 from foodsat_ground.data.grid import Grid
-from foodsat_ground.data.model_spec import ModelSpec, OutputSpec
+from foodsat_ground.data.model.spec import ModelSpec, OutputSpec
 from foodsat_ground.export.pack import pack
 from tests.networks import Network
 from tests.policies import MISSIONS, policy_file

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from foodsat_ground.data.flight_file import seal
-from foodsat_ground.data.model_spec import ModelSpec, OutputSpec, PixelSpec
+from foodsat_ground.data.model.spec import ModelSpec, OutputSpec, PixelSpec
 from foodsat_ground.export.pack import pack
 from foodsat_onboard import Model
 from foodsat_onboard.native import ffi, lib

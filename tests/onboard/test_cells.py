@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import expit
 
-from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.export.pack import pack
 from foodsat_onboard import Model
 from foodsat_shared import FoodsatError

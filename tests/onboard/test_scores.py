@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.export.pack import pack
 from foodsat_onboard import Model
 from foodsat_onboard.native_engine import KERNELS, available_kernels

@@ -8,8 +8,8 @@ import pytest
 
 from foodsat_ground.cli.inspect import describe
 from foodsat_ground.data.demo import write_blue_marble
-from foodsat_ground.data.plain_json import json_text
-from foodsat_ground.data.run import read_run
+from foodsat_ground.data.files.plain_json import json_text
+from foodsat_ground.data.model.run import read_run
 from foodsat_ground.pipeline.export import export
 from foodsat_ground.pipeline.inspect import inspect
 from foodsat_ground.pipeline.map import map_need

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from affine import Affine
 
+from foodsat_ground.data.files.plain_json import json_text
 from foodsat_ground.data.mission_file import read_mission
-from foodsat_ground.data.plain_json import json_text
-from foodsat_ground.data.run import read_run, write_run
+from foodsat_ground.data.model.run import read_run, write_run
 from foodsat_ground.pipeline.export import export
 from foodsat_ground.pipeline.plan import plan
 from foodsat_ground.settings.export import ExportSettings

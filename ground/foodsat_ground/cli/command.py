@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 from pydantic.fields import FieldInfo
 
-from foodsat_ground.data.plain_json import json_text
+from foodsat_ground.data.files.plain_json import json_text
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.settings.base import Settings, fill
 

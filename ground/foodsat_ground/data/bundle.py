@@ -8,9 +8,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from foodsat_ground.data.digest import sha256_of
-from foodsat_ground.data.folders import whole_folder
-from foodsat_ground.data.plain_json import json_text
+from foodsat_ground.data.files.digest import sha256_of
+from foodsat_ground.data.files.folders import whole_folder
+from foodsat_ground.data.files.plain_json import json_text
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import BUNDLE_FORMAT, MANIFEST, read_manifest
 

@@ -25,9 +25,9 @@ def read_captures(logs: Sequence[Path], by_place: bool) -> Captures:
 
 def _read_log(path: Path, by_place: bool) -> Floats:
     # Imported late: most plans have no log, and the readers of tables are slow to load.
-    from foodsat_ground.data.survey.columns import NAMES, need_column
-    from foodsat_ground.data.survey.numbers import read_amounts, read_degrees, read_shares, refuse_any
-    from foodsat_ground.data.survey.reading import read_table
+    from foodsat_ground.data.tables.columns import NAMES, need_column
+    from foodsat_ground.data.tables.numbers import read_amounts, read_degrees, read_shares, refuse_any
+    from foodsat_ground.data.tables.reading import read_table
 
     table = read_table(path, [("capture",), ("cloud",)])
 

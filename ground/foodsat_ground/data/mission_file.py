@@ -6,7 +6,7 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from foodsat_ground.data.text import read_text
+from foodsat_ground.data.files.text import read_text
 from foodsat_ground.settings.mission import Mission, mission_from
 from foodsat_shared import FoodsatError
 

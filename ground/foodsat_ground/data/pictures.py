@@ -35,7 +35,7 @@ def whole_tiles(valid: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """From masks [..., height, width], return [..., row, column]: the tiles with no missing pixel."""
     rows, cols = (side // TILE_PX for side in valid.shape[-2:])
     tiles = valid[..., : rows * TILE_PX, : cols * TILE_PX]
-    return tiles.reshape(*valid.shape[:-2], rows, TILE_PX, cols, TILE_PX).all(axis=-3).all(axis=-1)
+    return np.asarray(tiles.reshape(*valid.shape[:-2], rows, TILE_PX, cols, TILE_PX).all(-3).all(-1))
 
 
 def _read(imagery: Imagery, windows: list[Window]) -> Iterator[tuple[NDArray[np.uint8], NDArray[np.bool_]]]:

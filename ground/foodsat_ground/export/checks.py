@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.data.predictor import Predictor, shares_of
+from foodsat_ground.data.model.predictor import Predictor, shares_of
 from foodsat_onboard import Model
 from foodsat_onboard.litert_engine import SCORE_TOLERANCE
 from foodsat_shared import FoodsatError

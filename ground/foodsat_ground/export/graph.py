@@ -8,7 +8,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
-from foodsat_ground.data.tflite_file import DAMAGE, damaged, enum_names
+from foodsat_ground.data.model.tflite_file import DAMAGE, damaged, enum_names
 from foodsat_shared import FoodsatError
 
 MAX_TENSORS = 20_000

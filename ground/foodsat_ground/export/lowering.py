@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from foodsat_ground.data.tflite_file import DAMAGE, damaged, enum_names
+from foodsat_ground.data.model.tflite_file import DAMAGE, damaged, enum_names
 from foodsat_ground.export.graph import Graph, Operator, Tensor
 from foodsat_ground.export.layers import Axis, Layer, Unpackable, windows
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from foodsat_ground.data.model_spec import ModelSpec
-from foodsat_ground.data.predictor import Predictor, share_tables
-from foodsat_ground.data.tflite_file import Ends, damaged, read_ends
+from foodsat_ground.data.model.predictor import Predictor, share_tables
+from foodsat_ground.data.model.spec import ModelSpec
+from foodsat_ground.data.model.tflite_file import Ends, damaged, read_ends
 from foodsat_ground.export.graph import read_graph
 from foodsat_ground.export.layers import Unpackable
 from foodsat_ground.export.lowering import lower

@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.distance import pdist
 
-from foodsat_ground.data.error_model import ErrorModel
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.data.model.errors import ErrorModel
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.places import points_km
 from foodsat_ground.learn.scores import NO_SPREAD, sampling_variances

@@ -7,8 +7,8 @@ from affine import Affine
 from numpy.typing import ArrayLike
 from scipy.spatial import KDTree
 
-from foodsat_ground.data.coverage import discs
 from foodsat_ground.data.grid import EARTH_RADIUS_KM, KM_PER_DEGREE, WGS84, Floats, Grid, reproject_points
+from foodsat_ground.data.maps.coverage import discs
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.scores import Indices
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from foodsat_ground.data.resnet_weights import Weights
+from foodsat_ground.data.model.resnet_weights import Weights
 from foodsat_ground.learn.tensorflow_setup import keras
 
 IMAGENET_MEAN = 255 * np.array([0.485, 0.456, 0.406])

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.data.coverage import Coverage
 from foodsat_ground.data.grid import Grid, Window
 from foodsat_ground.data.imagery import Imagery
-from foodsat_ground.data.need_map import Layer
-from foodsat_ground.data.predictor import Predictor
+from foodsat_ground.data.maps.coverage import Coverage
+from foodsat_ground.data.maps.need_map import Layer
+from foodsat_ground.data.model.predictor import Predictor
 
 if TYPE_CHECKING:
-    from foodsat_ground.data.ground_map import GroundMap
+    from foodsat_ground.data.model.ground_map import GroundMap
 
 
 class Piece(NamedTuple):

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import shapely
 
-from foodsat_ground.data.coverage import Coverage
 from foodsat_ground.data.grid import Grid, Window
+from foodsat_ground.data.maps.coverage import Coverage
 from foodsat_ground.map.job import MapJob
 
 # A multiple of the tile and of the usual blocks of 256 and 512 pixels, so no block is unpacked twice.

@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 
 from foodsat_ground.data.bundle import edit_bundle, manifest_or_empty
-from foodsat_ground.data.folders import check_replaceable
+from foodsat_ground.data.files.folders import check_replaceable
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.cache import Stage, cached
 from foodsat_ground.pipeline.plan import plan

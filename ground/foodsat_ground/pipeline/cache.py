@@ -7,8 +7,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from foodsat_ground.data.digest import recorded, sha256_of
-from foodsat_ground.data.plain_json import json_text
+from foodsat_ground.data.files.digest import recorded, sha256_of
+from foodsat_ground.data.files.plain_json import json_text
 from foodsat_ground.pipeline import Facts
 from foodsat_shared.files import write_whole
 

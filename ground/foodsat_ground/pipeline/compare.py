@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from foodsat_ground.data.folders import check_replaceable, whole_folder
-from foodsat_ground.data.plain_json import json_text
+from foodsat_ground.data.files.folders import check_replaceable, whole_folder
+from foodsat_ground.data.files.plain_json import json_text
 from foodsat_ground.learn.scores import BIN_NAMES, bin_of
 from foodsat_ground.learn.study.methods import METHODS, Method
 from foodsat_ground.learn.study.rounds import whole_tiles

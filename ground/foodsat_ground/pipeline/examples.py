@@ -9,11 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from foodsat_ground.data.coverage import Coverage, survey_coverage
-from foodsat_ground.data.folders import scratch_for
+from foodsat_ground.data.files.folders import scratch_for
 from foodsat_ground.data.imagery import Imagery, open_imagery
-from foodsat_ground.data.model_spec import PixelSpec
-from foodsat_ground.data.night import Lights, read_lights
+from foodsat_ground.data.maps.coverage import Coverage, survey_coverage
+from foodsat_ground.data.maps.night import Lights, read_lights
+from foodsat_ground.data.model.spec import PixelSpec
 from foodsat_ground.data.pictures import cut_pictures
 from foodsat_ground.data.survey import Sites, read_survey
 from foodsat_ground.learn.examples import Examples

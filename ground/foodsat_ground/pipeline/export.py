@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from foodsat_ground.data.bundle import BundleDraft, edit_bundle
-from foodsat_ground.data.digest import sha256_of
-from foodsat_ground.data.folders import check_replaceable
-from foodsat_ground.data.model_spec import ModelSpec, OutputSpec, PixelSpec
-from foodsat_ground.data.predictor import Predictor
-from foodsat_ground.data.tflite_file import MAX_TFLITE_BYTES, read_ends
+from foodsat_ground.data.files.digest import sha256_of
+from foodsat_ground.data.files.folders import check_replaceable
+from foodsat_ground.data.model.predictor import Predictor
+from foodsat_ground.data.model.spec import ModelSpec, OutputSpec, PixelSpec
+from foodsat_ground.data.model.tflite_file import MAX_TFLITE_BYTES, read_ends
 from foodsat_ground.export.checks import gap_to_litert, quantisation_errors
 from foodsat_ground.export.graph import read_graph
 from foodsat_ground.export.layers import Unpackable
@@ -26,7 +26,7 @@ from foodsat_shared.files import read_bytes
 from foodsat_shared.manifest import MODEL_BIN, MODEL_TFLITE, NEED_MAP, policy_file, read_manifest
 
 if TYPE_CHECKING:
-    from foodsat_ground.data.run import Run
+    from foodsat_ground.data.model.run import Run
 
 OWN_NETWORK_SETTINGS = ("need_output", "cloud_output", "pixel_size_m")
 
@@ -57,7 +57,7 @@ def export(source: Path, out: Path, settings: ExportSettings) -> Facts:
 
 
 def _from_run(folder: Path, settings: ExportSettings) -> _Network:
-    from foodsat_ground.data.run import read_run
+    from foodsat_ground.data.model.run import read_run
 
     for name in OWN_NETWORK_SETTINGS:
         if getattr(settings, name) is not None:

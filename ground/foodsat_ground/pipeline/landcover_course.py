@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from foodsat_ground.data.checkpoint import read_checkpoint, write_checkpoint
+from foodsat_ground.data.files.checkpoint import read_checkpoint, write_checkpoint
 from foodsat_ground.data.landcover.run import TENSORBOARD
 from foodsat_ground.learn.landcover.board import Board
 from foodsat_ground.learn.landcover.classifiers import Classifier, Recipe

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from foodsat_ground.data.folders import check_replaceable, whole_folder
-from foodsat_ground.data.need_map import read_need_map
+from foodsat_ground.data.files.folders import check_replaceable, whole_folder
+from foodsat_ground.data.maps.need_map import read_need_map
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.naming import naming
 from foodsat_ground.plan.route.errors import CORRELATED, map_errors
@@ -96,7 +96,7 @@ def _features(study: RouteStudy, rows: list[dict[str, Any]]) -> list[dict[str, A
 
 def _write(study: RouteStudy, source: str, out: Path) -> Facts:
     # Imported late: drawing takes longer to load than a route takes to find.
-    from foodsat_ground.data.cog import write_cog
+    from foodsat_ground.data.files.cog import write_cog
     from foodsat_ground.report.page import REPORT
     from foodsat_ground.report.route.study import study_page
 

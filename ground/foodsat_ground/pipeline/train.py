@@ -9,10 +9,10 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from foodsat_ground.data.clouds.pictures import open_cloud_pictures
-from foodsat_ground.data.digest import recorded
+from foodsat_ground.data.files.digest import recorded
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.model_spec import ModelSpec
-from foodsat_ground.data.run import Run, check_run_folder, write_run
+from foodsat_ground.data.model.run import Run, check_run_folder, write_run
+from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.learn.errors import fit_error_model
 from foodsat_ground.learn.flight.distilling import SpareTiles
 from foodsat_ground.learn.ground.held_out import held_out_ground

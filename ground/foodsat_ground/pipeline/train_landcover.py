@@ -6,13 +6,13 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from foodsat_ground.data.checkpoint import key_of
-from foodsat_ground.data.digest import recorded
-from foodsat_ground.data.folders import whole_folder
+from foodsat_ground.data.files.checkpoint import key_of
+from foodsat_ground.data.files.digest import recorded
+from foodsat_ground.data.files.folders import whole_folder
 from foodsat_ground.data.landcover import read_landcover
 from foodsat_ground.data.landcover import run as run_files
 from foodsat_ground.data.landcover.labelled import Labelled, Part
-from foodsat_ground.data.resnet_weights import find_resnet_weights, read_resnet_weights
+from foodsat_ground.data.model.resnet_weights import find_resnet_weights, read_resnet_weights
 from foodsat_ground.learn.landcover.split import split_pictures
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.settings.landcover import PAPER_ONLY, LandcoverOptions

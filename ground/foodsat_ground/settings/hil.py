@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from foodsat_ground.settings.base import InputPath, Seed
-from foodsat_ground.settings.camera import CameraOptions
+from foodsat_ground.settings.simulate.camera import CameraOptions
 from foodsat_shared import FoodsatError
 
 LOCAL, QEMU = "local", "qemu"

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats, Grid, Window
 from foodsat_ground.data.imagery import Imagery
-from foodsat_ground.settings.camera import CameraOptions
+from foodsat_ground.settings.simulate.camera import CameraOptions
 from foodsat_ground.weather.fields import Seed
 from foodsat_ground.weather.opacity import Opacity
 from foodsat_ground.weather.overlay import Pixels, lay_clouds

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from foodsat_ground.cli.inspect import describe
-from foodsat_ground.data.plain_json import json_text
+from foodsat_ground.data.files.plain_json import json_text
 from foodsat_ground.pipeline.inspect import inspect
 from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError

@@ -4,7 +4,7 @@ import shapely
 from PIL import Image
 
 from foodsat_ground.data.imagery import open_imagery
-from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.model.spec import PixelSpec
 from foodsat_ground.data.pictures import cut_pictures
 from foodsat_ground.data.survey import Sites
 from foodsat_shared import FoodsatError

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.export.convert import to_int8
 from foodsat_ground.export.graph import read_graph
 from foodsat_ground.export.micro import MICRO_OPERATORS

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from foodsat_ground.data.model_spec import ModelSpec, OutputSpec
+from foodsat_ground.data.model.spec import ModelSpec, OutputSpec
 from foodsat_ground.export.layers import Unpackable
 from foodsat_ground.export.pack import open_predictor, pack
 from foodsat_onboard import Model

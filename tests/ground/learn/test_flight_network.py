@@ -1,6 +1,6 @@
 import numpy as np
 
-from foodsat_ground.data.tflite_file import read_ends
+from foodsat_ground.data.model.tflite_file import read_ends
 from foodsat_ground.export.convert import network_input, to_int8
 from foodsat_ground.learn.flight.network import build_flight_network, without_averaging
 from foodsat_ground.learn.whitening import Whitening

@@ -8,9 +8,9 @@ from scipy.spatial.distance import cdist
 from sklearn.gaussian_process.kernels import ConstantKernel, Matern
 from threadpoolctl import threadpool_limits
 
-from foodsat_ground.data.error_model import ErrorModel
 from foodsat_ground.data.grid import WGS84, Grid
-from foodsat_ground.data.night import read_lights
+from foodsat_ground.data.maps.night import read_lights
+from foodsat_ground.data.model.errors import ErrorModel
 from foodsat_ground.learn.folds import Fold
 from foodsat_ground.learn.ground import place_process
 from foodsat_ground.learn.ground.model import GroundInputs, GroundModel, interval_coverage

@@ -3,7 +3,7 @@ import pytest
 from matplotlib.cbook import get_sample_data
 from PIL import Image
 
-from foodsat_ground.data.resnet_weights import find_resnet_weights, read_resnet_weights
+from foodsat_ground.data.model.resnet_weights import find_resnet_weights, read_resnet_weights
 from foodsat_ground.learn import batches
 from foodsat_ground.learn.landcover.tile_voter import build_voter, tile_network, tiles_of
 from foodsat_ground.learn.paper_network import ResponseNormalisation, build_paper_network

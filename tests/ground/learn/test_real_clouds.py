@@ -5,7 +5,7 @@ from PIL import Image
 from sklearn.metrics import balanced_accuracy_score, roc_curve
 
 from foodsat_ground.data.clouds.pictures import open_cloud_pictures
-from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.model.spec import PixelSpec
 from foodsat_ground.learn.real_clouds import balanced_accuracy, best_threshold, cut_cloud_tiles
 from foodsat_ground.settings.real_clouds import RealCloudOptions
 from foodsat_shared import FoodsatError

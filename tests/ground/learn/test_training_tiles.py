@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import shapely
 
-from foodsat_ground.data.coverage import Coverage
 from foodsat_ground.data.imagery import open_imagery
+from foodsat_ground.data.maps.coverage import Coverage
 from foodsat_ground.data.pictures import cut_pictures
 from foodsat_ground.learn.flight.batches import Diet, TileSampler
 from foodsat_ground.learn.flight.distilling import draw_spare_tiles

@@ -7,9 +7,9 @@ import sys
 import numpy as np
 import pytest
 
+from foodsat_ground.data.files.journal import Journal, journal_beside
 from foodsat_ground.data.grid import Grid
-from foodsat_ground.data.journal import Journal, journal_beside
-from foodsat_ground.data.need_map import NeedMap, write_need_map
+from foodsat_ground.data.maps.need_map import NeedMap, write_need_map
 from foodsat_ground.map import windows
 from foodsat_ground.pipeline.map import map_need
 from foodsat_ground.settings.map import MapSettings
@@ -21,7 +21,7 @@ from tests.scenes import INLAND, write_bundle, write_scene
 KILLED_AT_THE_TENTH_WINDOW = """
 import os, sys
 from foodsat_ground.__main__ import main
-from foodsat_ground.data.journal import Journal
+from foodsat_ground.data.files.journal import Journal
 from foodsat_ground.map import windows
 windows.WINDOW_PX, add = 96, Journal.add
 Journal.add = lambda self, number, piece: os.kill(os.getpid(), 9) if number == 9 else add(self, number, piece)

@@ -6,13 +6,13 @@ import rasterio
 import shapely
 from affine import Affine
 
-from foodsat_ground.data.coverage import box_coverage
-from foodsat_ground.data.need_map import read_need_map, read_onto
+from foodsat_ground.data.maps.coverage import box_coverage
+from foodsat_ground.data.maps.need_map import read_need_map, read_onto
 from foodsat_ground.map import windows
 from foodsat_ground.pipeline.map import map_need
 from foodsat_ground.settings.map import MapSettings
 from foodsat_shared import FoodsatError
-from tests.ground.data.test_imagery import DATE_LINE, FORMS, PIXELS, in_crs
+from tests.ground.data.imagery.test_reading import DATE_LINE, FORMS, PIXELS, in_crs
 from tests.scenes import ERRORS, INLAND, tile_means, write_bundle, write_scene
 
 EXPECTED = tile_means(PIXELS[..., 0]) / 255

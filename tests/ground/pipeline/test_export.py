@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from foodsat_ground.data.bundle import verified_manifest
-from foodsat_ground.data.bundle_model import read_model
-from foodsat_ground.data.coverage import box_coverage
-from foodsat_ground.data.error_model import ErrorModel
-from foodsat_ground.data.run import Run, write_run
+from foodsat_ground.data.maps.coverage import box_coverage
+from foodsat_ground.data.model.errors import ErrorModel
+from foodsat_ground.data.model.in_bundle import read_model
+from foodsat_ground.data.model.run import Run, write_run
 from foodsat_ground.pipeline.export import export
 from foodsat_ground.settings.export import ExportSettings
 from foodsat_onboard import Model

@@ -6,12 +6,12 @@ import shutil
 import numpy as np
 import pytest
 
-from foodsat_ground.data.digest import recorded
+from foodsat_ground.data.files.digest import recorded
 from foodsat_ground.data.mission_file import read_mission
 from foodsat_ground.pipeline.build import build
 from foodsat_ground.pipeline.cache import cached
 from foodsat_ground.pipeline.plan import plan
-from foodsat_ground.pipeline.simulate_parts import open_plan
+from foodsat_ground.pipeline.simulate.opened import open_plan
 from foodsat_ground.settings.plan import PlanSettings
 from foodsat_ground.weather.model import PAPER_WEATHER
 from foodsat_onboard import Policy
@@ -58,10 +58,11 @@ def test_a_mission_as_people_save_it_reads_as_the_clean_one(mission_of, text):
         (CLEAN + "Budget = 5", "`budget` is given twice"),
         (CLEAN.replace("need.npy", "lost.npy"), r"need: .*lost\.npy does not exist"),
         ("format = 2\nnew_key = 1\n" + CLEAN, "newer"),
+        (CLEAN + 'name = "a/b"', "name: .a/b. cannot name a file"),
         ("[plan]", "no `survey`"),
         ("a = " + "[" * 5000 + "]" * 5000, "not valid TOML"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_fault_is_named_with_its_place(mission_of, text, cause):
     with pytest.raises(FoodsatError, match=f"mission.toml.*{cause}"):

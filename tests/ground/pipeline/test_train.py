@@ -10,7 +10,7 @@ import pytest
 from sklearn.metrics import r2_score
 
 from foodsat_ground.cli.train import describe
-from foodsat_ground.data.run import read_run, write_run
+from foodsat_ground.data.model.run import read_run, write_run
 from foodsat_ground.export.checks import quantisation_errors
 from foodsat_ground.export.pack import open_predictor
 from foodsat_ground.pipeline.train import train
@@ -110,7 +110,7 @@ def test_arrays_that_are_flipped_views_are_kept_as_they_are(trained, tmp_path):
 
 
 def test_a_run_opens_without_tensorflow(trained):
-    code = "import sys, pathlib, foodsat_ground.data.run as r; r.read_run(pathlib.Path(sys.argv[1]))\n"
+    code = "import sys, pathlib, foodsat_ground.data.model.run as r; r.read_run(pathlib.Path(sys.argv[1]))\n"
     code += "sys.exit('tensorflow' in sys.modules or 'sklearn' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code, trained[0]]).returncode == 0
 

@@ -4,8 +4,8 @@ from affine import Affine
 
 from foodsat_ground.data.grid import Grid
 from foodsat_ground.data.imagery import open_imagery
-from foodsat_ground.pipeline.simulate_ground import ground_on_grid
-from foodsat_ground.settings.camera import CameraOptions
+from foodsat_ground.pipeline.simulate.ground import ground_on_grid
+from foodsat_ground.settings.simulate.camera import CameraOptions
 from foodsat_ground.simulate.camera import Camera, Ground, ground_under
 from foodsat_shared import FoodsatError
 from tests.clouds import DEGREES, save_raster

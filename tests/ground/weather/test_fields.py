@@ -3,13 +3,13 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from foodsat_ground.settings.sky import SkyOptions
+from foodsat_ground.pipeline.simulate.sky import open_sky
+from foodsat_ground.settings.simulate.sky import SkyOptions
 from foodsat_ground.weather.cover_map import CoverMap
 from foodsat_ground.weather.drawing import draw_hidden
 from foodsat_ground.weather.fields import GeneratedSky, RecordedSky
 from foodsat_ground.weather.model import PAPER_WEATHER, Scale, Weather
 from foodsat_ground.weather.opacity import is_cloudy
-from foodsat_ground.weather.sources import open_sky
 from foodsat_shared import FoodsatError
 from tests.clouds import save_raster
 

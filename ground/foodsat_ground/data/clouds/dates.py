@@ -5,7 +5,7 @@ import re
 from datetime import date, timedelta
 from pathlib import Path
 
-from foodsat_ground.data.text import read_text
+from foodsat_ground.data.files.text import read_text
 from foodsat_shared import FoodsatError
 
 MAX_DATES_BYTES = 2**20

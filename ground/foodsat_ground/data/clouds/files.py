@@ -10,9 +10,9 @@ import numpy as np
 from affine import Affine
 from numpy.typing import NDArray
 
-from foodsat_ground.data.arrays import map_npy
 from foodsat_ground.data.clouds.dates import date_in
 from foodsat_ground.data.clouds.legend import Kind, Mask, kind_in
+from foodsat_ground.data.files.arrays import map_npy
 from foodsat_ground.data.grid import Grid
 from foodsat_shared import FoodsatError
 
@@ -76,7 +76,7 @@ def _is_grey_picture(path: Path, dataset: "DatasetReader") -> bool:
 
 
 def _raster_scenes(path: Path, dated: bool) -> list[CloudScene]:
-    from foodsat_ground.data.raster import grid_of, naming_faults, open_raster
+    from foodsat_ground.data.files.raster import grid_of, naming_faults, open_raster
 
     with open_raster(path) as dataset, naming_faults(path):
         check_size(path, dataset.count, *dataset.shape)
@@ -113,7 +113,7 @@ def _read_from(scene: CloudScene) -> tuple[NDArray, Mask | None]:
     """Return this scene and some that follow it, since a file may store its bands pixel by pixel."""
     if scene.path.suffix.lower() == ".npy":
         return _stack(scene.path)[scene.index :], None
-    from foodsat_ground.data.raster import naming_faults, open_raster
+    from foodsat_ground.data.files.raster import naming_faults, open_raster
 
     last = min(scene.index + 1 + READ_AHEAD_PIXELS // (scene.grid.rows * scene.grid.cols), scene.count)
     with open_raster(scene.path) as dataset, naming_faults(scene.path):

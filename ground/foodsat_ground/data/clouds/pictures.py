@@ -11,7 +11,7 @@ from foodsat_ground.data.clouds.history import open_history
 from foodsat_ground.data.clouds.legend import Mask
 from foodsat_ground.data.grid import Grid, Window
 from foodsat_ground.data.imagery import Imagery, open_imagery
-from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.model.spec import PixelSpec
 from foodsat_ground.settings.real_clouds import RealCloudOptions
 from foodsat_shared import FoodsatError
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from foodsat_ground.data.survey.checking import places_of
-from foodsat_ground.data.survey.columns import NAMES, find_column, need_column
-from foodsat_ground.data.survey.numbers import read_amounts, refuse_any
-from foodsat_ground.data.survey.reading import read_table
-from foodsat_ground.data.survey.table import Table
+from foodsat_ground.data.tables.columns import NAMES, find_column, need_column
+from foodsat_ground.data.tables.numbers import read_amounts, refuse_any
+from foodsat_ground.data.tables.reading import read_table
+from foodsat_ground.data.tables.table import Table
 
 CLUSTER_NAMES = ("DHSCLUST", "cluster", "hv001", "v001")
 

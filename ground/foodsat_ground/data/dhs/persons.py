@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.dhs.recode_file import Recode, read_recode
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.survey.numbers import read_number, ungrouped
-from foodsat_ground.data.survey.table import cell_text
+from foodsat_ground.data.tables.numbers import read_number, ungrouped
+from foodsat_ground.data.tables.table import cell_text
 from foodsat_shared import FoodsatError
 
 Value = TypeVar("Value")

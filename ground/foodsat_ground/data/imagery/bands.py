@@ -7,7 +7,7 @@ from pathlib import Path
 
 from rasterio.io import DatasetReader
 
-from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.model.spec import PixelSpec
 from foodsat_shared import FoodsatError
 
 RGB = PixelSpec().bands

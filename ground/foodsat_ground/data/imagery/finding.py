@@ -9,10 +9,10 @@ from affine import Affine
 from rasterio.enums import MaskFlags
 from rasterio.io import DatasetReader
 
+from foodsat_ground.data.files.raster import grid_of, open_raster
 from foodsat_ground.data.imagery.bands import BandChoice, split_band_file, too_few_bands
 from foodsat_ground.data.imagery.scene import BandFile, Scene
-from foodsat_ground.data.need_map import FORMAT_TAG
-from foodsat_ground.data.raster import grid_of, open_raster
+from foodsat_ground.data.maps.need_map import FORMAT_TAG
 from foodsat_shared import FoodsatError
 
 PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg"}

@@ -9,7 +9,7 @@ from affine import Affine
 from foodsat_ground.data.grid import KM_PER_DEGREE, WGS84, Grid, is_geographic, nearest_turn
 from foodsat_ground.data.imagery.mosaic import Mosaic
 from foodsat_ground.data.imagery.warp import outline_on
-from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.model.spec import PixelSpec
 from foodsat_shared import FoodsatError
 
 # Pixels vary this much within one UTM zone's neighbours, or over a tropical country in degrees.

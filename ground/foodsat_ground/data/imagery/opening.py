@@ -13,7 +13,7 @@ from foodsat_ground.data.imagery.mosaic import Mosaic, join_scenes, stack_scenes
 from foodsat_ground.data.imagery.plain_pictures import place_by_name
 from foodsat_ground.data.imagery.source import Imagery
 from foodsat_ground.data.imagery.stretch import UNCHANGED, Stretch, fit_stretch, sample_values, to_pixels
-from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.model.spec import PixelSpec
 from foodsat_shared import FoodsatError
 
 MOST_BLACK_SHARE = 0.95

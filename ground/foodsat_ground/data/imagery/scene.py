@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from rasterio.io import DatasetReader
 
 from foodsat_ground.data.executors import core_count
+from foodsat_ground.data.files.raster import gdal_window, naming_faults, open_raster
 from foodsat_ground.data.grid import Grid, Window
 from foodsat_ground.data.imagery.blocks import unpack_blocks
-from foodsat_ground.data.raster import gdal_window, naming_faults, open_raster
 
 Raw = NDArray[Any]  # [rows, cols, 3], in the file's own type
 Mask = NDArray[np.bool_]

@@ -12,7 +12,7 @@ from foodsat_ground.data.imagery.mosaic import Mosaic, offset_on, touching
 from foodsat_ground.data.imagery.scene import Mask, Scene
 from foodsat_ground.data.imagery.stretch import Pixels, to_pixels
 from foodsat_ground.data.imagery.warp import read_warped, window_on
-from foodsat_ground.data.model_spec import PixelSpec
+from foodsat_ground.data.model.spec import PixelSpec
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from foodsat_ground.data.archives import open_zip
+from foodsat_ground.data.files.archives import open_zip
 from foodsat_ground.data.landcover.labelled import (
     LIMIT_BYTES,
     MOST_CLASSES,

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from foodsat_ground.data.folders import check_replaceable
-from foodsat_ground.data.plain_json import json_text
+from foodsat_ground.data.files.folders import check_replaceable
+from foodsat_ground.data.files.plain_json import json_text
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import MANIFEST, read_versioned
 

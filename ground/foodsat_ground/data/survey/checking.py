@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats, nearest_turn
-from foodsat_ground.data.survey.columns import ADJECTIVES, NAMES, find_column, need_column, target_names
-from foodsat_ground.data.survey.numbers import Unit, read_amounts, read_degrees, read_shares, refuse_any
 from foodsat_ground.data.survey.sites import Sites, Texts
-from foodsat_ground.data.survey.table import Table, cell_text
+from foodsat_ground.data.tables.columns import ADJECTIVES, NAMES, find_column, need_column, target_names
+from foodsat_ground.data.tables.numbers import Unit, read_amounts, read_degrees, read_shares, refuse_any
+from foodsat_ground.data.tables.table import Table, cell_text
 from foodsat_shared import FoodsatError
 
 LONGEST_TEXT = 200

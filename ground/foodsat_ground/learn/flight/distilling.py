@@ -7,11 +7,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from foodsat_ground.data.coverage import Coverage
 from foodsat_ground.data.executors import in_order, open_executor
 from foodsat_ground.data.grid import KM_PER_DEGREE, Floats
 from foodsat_ground.data.imagery import Imagery
-from foodsat_ground.data.night import Lights
+from foodsat_ground.data.maps.coverage import Coverage
+from foodsat_ground.data.maps.night import Lights
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.examples import Examples, Tiles
 from foodsat_ground.learn.flight.batches import TaughtTiles

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.data.model_spec import ModelSpec, OutputSpec
-from foodsat_ground.data.predictor import Predictor, shares_of
+from foodsat_ground.data.model.predictor import Predictor, shares_of
+from foodsat_ground.data.model.spec import ModelSpec, OutputSpec
 from foodsat_ground.export.convert import network_input, to_int8
 from foodsat_ground.export.pack import open_predictor
 from foodsat_ground.learn.examples import Tiles

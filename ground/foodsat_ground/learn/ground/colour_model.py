@@ -8,7 +8,7 @@ from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import Ridge
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.ground_map import Layer, tile_colours
+from foodsat_ground.data.model.ground_map import Layer, tile_colours
 from foodsat_ground.learn.examples import Examples
 from foodsat_ground.learn.ground.place_process import COVARIATE_PRIOR
 from foodsat_ground.learn.scores import Indices

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.stats import norm
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.night import Lights
+from foodsat_ground.data.maps.night import Lights
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.examples import Examples
 from foodsat_ground.learn.folds import Fold, group_sites, held_out_masks

@@ -5,10 +5,10 @@ from collections.abc import Callable
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from foodsat_ground.data.error_model import ErrorModel
 from foodsat_ground.data.grid import Floats, Grid
-from foodsat_ground.data.ground_map import GroundMap, Layer, look_up
-from foodsat_ground.data.night import Lights
+from foodsat_ground.data.maps.night import Lights
+from foodsat_ground.data.model.errors import ErrorModel
+from foodsat_ground.data.model.ground_map import GroundMap, Layer, look_up
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.learn.ground.model import GroundModel
 from foodsat_ground.learn.places import points_km, spacing_km, survey_grid

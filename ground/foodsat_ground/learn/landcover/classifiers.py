@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.data.resnet_weights import Weights
+from foodsat_ground.data.model.resnet_weights import Weights
 from foodsat_ground.learn import batches, paper_network
 from foodsat_ground.learn.landcover import tile_voter
 from foodsat_ground.learn.resnet import build_resnet

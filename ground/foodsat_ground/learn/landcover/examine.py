@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.export.convert import to_int8
 from foodsat_ground.export.pack import open_predictor
 from foodsat_ground.learn.landcover.classifiers import Classifier, Flight, Pixels

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.night import Lights
+from foodsat_ground.data.maps.night import Lights
+from foodsat_ground.data.model.resnet_weights import Weights
 from foodsat_ground.data.pictures import Pictures
-from foodsat_ground.data.resnet_weights import Weights
 from foodsat_ground.learn.examples import Examples, Tiles
 from foodsat_ground.learn.flight.distilling import SpareTiles
 from foodsat_ground.learn.scores import Indices

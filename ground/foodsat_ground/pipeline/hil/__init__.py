@@ -5,7 +5,7 @@ from dataclasses import asdict
 from itertools import chain, islice
 from pathlib import Path
 
-from foodsat_ground.data.folders import check_replaceable, whole_folder
+from foodsat_ground.data.files.folders import check_replaceable, whole_folder
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.hil.boards import address_of, open_board
 from foodsat_ground.pipeline.hil.bundle import OpenBundle, open_bundle

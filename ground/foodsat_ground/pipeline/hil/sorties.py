@@ -10,14 +10,14 @@ import numpy as np
 from foodsat_ground.data.demo import FLIGHT_BOX_DEG, write_blue_marble
 from foodsat_ground.data.imagery import open_imagery
 from foodsat_ground.pipeline.hil.bundle import OpenBundle
-from foodsat_ground.pipeline.simulate_ground import ground_on_grid
-from foodsat_ground.pipeline.simulate_parts import OpenPlan, open_plan
-from foodsat_ground.settings.campaign import CampaignOptions
+from foodsat_ground.pipeline.simulate.ground import ground_on_grid
+from foodsat_ground.pipeline.simulate.opened import OpenPlan, open_plan
+from foodsat_ground.pipeline.simulate.sky import open_sky
 from foodsat_ground.settings.hil import HilSettings
+from foodsat_ground.settings.simulate.passes import CampaignOptions
 from foodsat_ground.simulate.camera import MAX_GROUND_PIXELS, Camera, Ground
 from foodsat_ground.simulate.hil.sortie import Sortie, board_eyes, camera_eyes, flag_eyes
 from foodsat_ground.weather.opacity import Opacity
-from foodsat_ground.weather.sources import open_sky
 from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError
 
@@ -97,7 +97,7 @@ class Sorties:
 
     def _passes(self, opened: OpenPlan, names: list[str]) -> Iterator[Sortie]:
         # Imported late: a route needs none of the campaign's libraries.
-        from foodsat_ground.pipeline.campaign_parts import open_campaign
+        from foodsat_ground.pipeline.simulate.campaign import open_campaign
         from foodsat_ground.simulate.passes.campaign import RunSky
         from foodsat_ground.simulate.passes.setup import Stage
 

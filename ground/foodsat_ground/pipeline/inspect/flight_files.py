@@ -29,8 +29,8 @@ def model(path: Path) -> Facts:
 
 
 def tflite(path: Path) -> Facts:
-    from foodsat_ground.data.model_spec import ModelSpec
-    from foodsat_ground.data.tflite_file import read_ends
+    from foodsat_ground.data.model.spec import ModelSpec
+    from foodsat_ground.data.model.tflite_file import read_ends
     from foodsat_ground.export.graph import read_graph
     from foodsat_ground.export.layers import Unpackable
     from foodsat_ground.export.pack import pack

@@ -45,7 +45,7 @@ def bundle(manifest_path: Path) -> Facts:
 
 
 def run(index: Path) -> Facts:
-    from foodsat_ground.data.run import read_run
+    from foodsat_ground.data.model.run import read_run
 
     opened = read_run(index.parent)
     return {"spec": opened.spec, "card": opened.card(), "not_for": NOT_FOR}
@@ -64,7 +64,7 @@ def study(index: Path) -> Facts:
 
 
 def raster(path: Path) -> Facts:
-    from foodsat_ground.data.raster import naming_faults, open_raster
+    from foodsat_ground.data.files.raster import naming_faults, open_raster
 
     with open_raster(path) as dataset, naming_faults(path):
         if dataset.count > 2:
@@ -76,7 +76,7 @@ def raster(path: Path) -> Facts:
 
 
 def need_map(path: Path) -> Facts:
-    from foodsat_ground.data.need_map import read_need_map
+    from foodsat_ground.data.maps.need_map import read_need_map
 
     opened = read_need_map(path)
     need, grid = opened.need, opened.grid

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.flight_log import Captures
 from foodsat_ground.data.grid import KM_PER_DEGREE, Floats, Grid, nearest_turn
-from foodsat_ground.data.need_map import Layer
+from foodsat_ground.data.maps.need_map import Layer
 from foodsat_ground.orbits.swath import Centres
 from foodsat_ground.orbits.track import earth_fixed_km
 

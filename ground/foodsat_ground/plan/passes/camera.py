@@ -4,9 +4,9 @@ from math import ceil
 
 import numpy as np
 
-from foodsat_ground.data.model_spec import ModelSpec
+from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.plan.policy_file import MAX_TILES_PER_CELL
-from foodsat_ground.settings.plan_pass import PassOptions
+from foodsat_ground.settings.plan.passes import PassOptions
 from foodsat_shared import FoodsatError
 
 USUAL_CELL_KM = 10.0

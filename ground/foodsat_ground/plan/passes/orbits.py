@@ -15,7 +15,7 @@ from foodsat_ground.orbits.track import utc
 from foodsat_ground.plan.passes.problem import PassRules
 from foodsat_ground.plan.passes.tasking import PassLayout
 from foodsat_ground.plan.passes.terrain import Terrain
-from foodsat_ground.settings.plan_pass import PassOptions
+from foodsat_ground.settings.plan.passes import PassOptions
 from foodsat_shared import FoodsatError
 
 MAX_APPROACHES = 2000

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.need_map import Layer
+from foodsat_ground.data.maps.need_map import Layer
 from foodsat_ground.orbits.swath import Swath
 from foodsat_ground.plan.passes.area import Keys
 from foodsat_ground.plan.passes.problem import PassCells, PassRules

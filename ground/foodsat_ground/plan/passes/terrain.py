@@ -6,7 +6,7 @@ import numpy as np
 
 from foodsat_ground.data.flight_log import Captures
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.need_map import Layer
+from foodsat_ground.data.maps.need_map import Layer
 from foodsat_ground.plan.passes.area import Area, Keys
 from foodsat_ground.plan.passes.problem import PassCells
 

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from foodsat_ground.data.error_model import ErrorModel
-from foodsat_ground.data.need_map import NeedMap
+from foodsat_ground.data.maps.need_map import NeedMap
+from foodsat_ground.data.model.errors import ErrorModel
 from foodsat_ground.plan.route.noise import Noise, correlated_noise
 from foodsat_shared import FoodsatError
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from foodsat_ground.data.need_map import NeedMap
+from foodsat_ground.data.maps.need_map import NeedMap
 from foodsat_ground.plan.route.errors import MapErrors
 from foodsat_ground.plan.route.mission import route_mission
 from foodsat_ground.plan.route.monte_carlo import route_odds

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from foodsat_ground.settings.campaign import CampaignOptions
+from foodsat_ground.settings.simulate.passes import CampaignOptions
 from foodsat_ground.simulate.camera import Camera, Ground
 from foodsat_ground.weather.fields import Seed
 from foodsat_ground.weather.opacity import Opacity, cloud_levels

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.data.need_map import Layer
+from foodsat_ground.data.maps.need_map import Layer
 from foodsat_ground.plan.passes.area import Keys
 from foodsat_ground.plan.passes.tasking import Tasking
 from foodsat_shared import FoodsatError

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from foodsat_ground.data.districts import Districts
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.data.maps.districts import Districts
 from foodsat_ground.plan.passes.area import PATCHES_A_SIDE
 from foodsat_ground.plan.passes.problem import PassRules
 from foodsat_ground.plan.passes.tasking import PreparedPass, Tasking
 from foodsat_ground.plan.passes.values import best_track
-from foodsat_ground.settings.campaign import CampaignOptions
+from foodsat_ground.settings.simulate.passes import CampaignOptions
 from foodsat_ground.simulate.passes.bound import capped_worths, caps_for
 from foodsat_ground.simulate.passes.flight import Pixels
 from foodsat_ground.simulate.passes.greedy import homing_columns, thresholds_for

@@ -6,7 +6,7 @@ import pytest
 from affine import Affine
 
 from foodsat_ground.data.grid import Grid
-from foodsat_ground.data.need_map import NeedMap
+from foodsat_ground.data.maps.need_map import NeedMap
 from foodsat_ground.plan.route.errors import map_errors, variance_within_pictures
 from foodsat_ground.plan.route.noise import correlated_noise, fill_standard_normal
 from foodsat_shared import FoodsatError

@@ -1,0 +1,1 @@
+"""Files of any content: read within limits, hashed, and written whole."""

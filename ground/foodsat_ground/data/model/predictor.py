@@ -1,0 +1,65 @@
+"""From an int8 network's scores to need and cloud, at the scores' full resolution."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foodsat_ground.data.model.spec import ModelSpec, OutputSpec
+from foodsat_ground.data.model.tflite_file import Ends
+from foodsat_onboard.model import Model
+from foodsat_shared import FoodsatError
+
+Floats = NDArray[np.float32]
+Scores = NDArray[np.int8]
+ALL_SCORES = np.arange(-128, 128)
+
+
+def shares_of(values: NDArray[Any], outputs: OutputSpec) -> dict[str, Floats]:
+    """Read dequantised outputs as "cloud", and as "need"."""
+    return {
+        "cloud": (0.5 + 0.5 * np.tanh(outputs.cloud_gain * values / 2)).astype(np.float32),
+        "need": np.clip(outputs.need_offset + outputs.need_gain * values, 0, 1).astype(np.float32),
+    }
+
+
+def share_tables(ends: Ends, outputs: OutputSpec) -> dict[str, tuple[int, Floats]]:
+    """Return, for "cloud" and "need" where the network has them, the index and each score's share."""
+    shares = shares_of((ALL_SCORES - ends.zero_point) * ends.scale, outputs)
+    indices = {"cloud": outputs.cloud_index, "need": outputs.need_index}
+    return {name: (index, shares[name]) for name, index in indices.items() if index is not None}
+
+
+@dataclass(frozen=True)
+class Predictor:
+    """A model and what its scores mean. It can be pickled, and threads may share it."""
+
+    model: Model
+    spec: ModelSpec
+    ends: Ends
+
+    def tile_scores(self, tiles: NDArray[np.uint8]) -> Scores:
+        """uint8 [N, tile_px, tile_px, bands] -> int8 [N, outputs]"""
+        if not len(tiles):
+            return np.empty((0, self.model.outputs), np.int8)
+        return self.model.scores(tiles.reshape(-1, *tiles.shape[2:]))[:, 0]
+
+    def outputs(self, scores: Scores) -> Floats:
+        return (scores.astype(np.float32) - self.ends.zero_point) * np.float32(self.ends.scale)
+
+    def need(self, scores: Scores) -> Floats:
+        return self._share("need", scores)
+
+    def cloud(self, scores: Scores) -> Floats:
+        return self._share("cloud", scores)
+
+    def _share(self, name: str, scores: Scores) -> Floats:
+        tables = share_tables(self.ends, self.spec.outputs)
+        if name not in tables:
+            raise FoodsatError(
+                f"{self.model.source}: none of its outputs is known to be {name}. "
+                f"Say which one is, with `foodsat export --{name}-output N`."
+            )
+        index, table = tables[name]
+        return table[scores[..., index].astype(np.intp) + 128]

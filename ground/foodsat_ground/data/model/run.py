@@ -1,0 +1,124 @@
+"""The folder that training leaves. Reading it needs no TensorFlow."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+
+from foodsat_ground.data.files.folders import check_replaceable, whole_folder
+from foodsat_ground.data.files.plain_json import json_text
+from foodsat_ground.data.maps.coverage import Coverage
+from foodsat_ground.data.model.errors import ErrorModel
+from foodsat_ground.data.model.ground_map import GroundMap
+from foodsat_ground.data.model.spec import ModelSpec
+from foodsat_shared import FoodsatError
+from foodsat_shared.files import read_bytes
+from foodsat_shared.manifest import MANIFEST, read_versioned
+from foodsat_shared.tables import write_csv
+
+RUN_FORMAT = 1
+RUN_FILE = "run.json"
+NETWORK = "network.tflite"
+CHECK_TILES = "check.safetensors"
+GROUND_MAP = "ground-map.safetensors"
+HELD_OUT = "held-out.csv"
+MAX_FILE_BYTES = 256 * 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Run:
+    spec: ModelSpec
+    tflite: bytes  # fully int8
+    check_tiles: NDArray[np.uint8]  # tiles that calibration did not use
+    check_outputs: NDArray[np.float32]  # the float network's outputs on them
+    coverage: Coverage
+    errors: ErrorModel  # of the network
+    ground_map: GroundMap | None  # None where the network alone did better
+    record: dict[str, Any]
+
+    def card(self) -> dict[str, Any]:
+        """Return inputs' hashes, settings, versions and held-out scores. No survey row is among them."""
+        return self.record
+
+
+def check_run_folder(folder: Path) -> None:
+    check_replaceable(folder)
+    if (folder / MANIFEST).exists():
+        raise FoodsatError(
+            f"{folder}: this is a bundle, and a run holds survey rows that must stay out of it. "
+            "Name another folder."
+        )
+
+
+def _tensor_bytes(arrays: dict[str, NDArray[Any]]) -> bytes:
+    # safetensors copies raw memory, whatever an array's strides are.
+    return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
+
+
+def write_run(folder: Path, run: Run, held_out_rows: list[dict[str, Any]]) -> None:
+    files = {
+        NETWORK: run.tflite,
+        CHECK_TILES: _tensor_bytes({"tiles": run.check_tiles, "outputs": run.check_outputs}),
+    }
+    if run.ground_map:
+        files[GROUND_MAP] = _tensor_bytes(run.ground_map.tables())
+    content = {
+        "kind": "run",
+        "format": RUN_FORMAT,
+        "spec": run.spec,
+        "card": run.record,
+        "errors": run.errors,
+        "ground_map": run.ground_map and run.ground_map.to_json(),
+        "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+        "coverage": run.coverage.to_json(),
+    }
+    files[RUN_FILE] = f"{json_text(content, indent=2)}\n".encode()
+    with whole_folder(folder, outdated=lambda name: name == GROUND_MAP) as draft:
+        for name, data in files.items():
+            (draft / name).write_bytes(data)
+        write_csv(draft / HELD_OUT, list(held_out_rows[0]), held_out_rows)
+
+
+def _unchanged_bytes(path: Path, sha256: str) -> bytes:
+    data = read_bytes(path, MAX_FILE_BYTES)
+    if hashlib.sha256(data).hexdigest() != sha256:
+        raise FoodsatError(
+            f"{path}: it is cut, corrupt or from another run, since {RUN_FILE} has another SHA-256. "
+            "Copy the run again, or train again."
+        )
+    return data
+
+
+def read_run(folder: Path) -> Run:
+    if not (folder / RUN_FILE).is_file():
+        raise FoodsatError(
+            f"{folder}: it has no {RUN_FILE}, so it is not a run on a survey. "
+            "Make one with `foodsat train --imagery PATH --survey FILE`."
+        )
+    content = read_versioned(folder / RUN_FILE, "run", RUN_FORMAT)
+
+    def part(name: str) -> bytes:
+        return _unchanged_bytes(folder / name, content["sha256"][name])
+
+    try:
+        check, ground = safetensors.numpy.load(part(CHECK_TILES)), content["ground_map"]
+        return Run(
+            spec=ModelSpec.model_validate(content["spec"]),
+            tflite=part(NETWORK),
+            check_tiles=check["tiles"],
+            check_outputs=check["outputs"],
+            coverage=Coverage.from_json(content["coverage"]),
+            errors=ErrorModel.model_validate(content["errors"]),
+            ground_map=GroundMap.from_json(ground, safetensors.numpy.load(part(GROUND_MAP)))
+            if ground
+            else None,
+            record=dict(content["card"]),
+        )
+    except (KeyError, TypeError, ValueError):
+        raise FoodsatError(
+            f"{folder / RUN_FILE}: an entry in it is missing or damaged. Copy the run again, or train again."
+        ) from None

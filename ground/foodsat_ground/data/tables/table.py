@@ -1,0 +1,48 @@
+"""What every form of table is first turned into: named columns of text."""
+
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from foodsat_shared import FoodsatError
+
+MAX_SITES = 200_000
+MAX_COLUMNS = 2_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+    numbers: Sequence[int]  # each row's number, as the user's program shows it
+    row_word: str = "row"
+    shapes: NDArray[np.object_] | None = None  # in longitude and latitude
+
+    def texts(self, column: int) -> list[str]:
+        return [cell_text(row[column]) if column < len(row) else "" for row in self.rows]
+
+    def fault(self, index: int, what: str) -> FoodsatError:
+        return FoodsatError(f"{self.source}, {self.row_word} {self.numbers[index]}: {what}")
+
+
+def cell_text(cell: object) -> str:
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, bytes):
+        cell = cell.decode(errors="replace")
+    # macOS stores é as two letters, and Ségou must still be one region.
+    text = "" if cell is None else unicodedata.normalize("NFC", str(cell))
+    return " ".join(text.replace("\u200b", "").replace("\ufeff", "").split())
+
+
+def check_row_count(path: Path | str, count: int) -> None:
+    if count > MAX_SITES:
+        raise FoodsatError(
+            f"{path}: it has more than {MAX_SITES:,} rows, the limit on sites. Give one row for each site; "
+            "`foodsat survey` makes that from a DHS file of persons."
+        )

@@ -1,0 +1,24 @@
+"""What a mission's planner is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+
+from foodsat_ground.data.maps.need_map import NeedMap
+from foodsat_ground.data.model.spec import ModelSpec
+from foodsat_ground.pipeline import Facts
+from foodsat_ground.weather.model import Weather
+
+
+@dataclass(frozen=True)
+class PlanInputs:
+    source: str  # names the need map in messages
+    need_map: NeedMap
+    weather: Weather
+    model_id: int  # 0 where there is no model
+    spec: ModelSpec | None  # of the bundle's model
+
+
+@dataclass(frozen=True)
+class Plan:
+    policies: dict[str, bytes]  # by name; each name starts with the plan's
+    facts: Facts  # printed, and kept in the manifest
+    files: dict[str, bytes] = field(default_factory=dict)  # for the ground alone, by path in the bundle
