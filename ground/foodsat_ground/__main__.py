@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import warnings
 from importlib.util import find_spec
 
 from foodsat_shared.errors import FoodsatError, exit_on_input_fault
@@ -11,6 +12,7 @@ def main() -> None:
     # The collector would walk the libraries' objects many times as they load, and again at exit.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)
+    warnings.filterwarnings("ignore", "ai-edge-litert support for Python 3.10")
     with exit_on_input_fault():
         if not all(find_spec(library) for library in ("click", "pydantic", "rasterio", "numba")):
             raise FoodsatError(

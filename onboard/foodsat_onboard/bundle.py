@@ -25,7 +25,7 @@ def load_policies(bundle: Path, name: str | None = None) -> dict[str, Policy]:
 
 
 def choose_policy(policies: dict[str, Policy], unix_ms: int, satellite: str | None, bundle: Path) -> str:
-    """Name the real pass that is due at this time, or else the policy that has no clock."""
+    """Name the real pass that is due at this time or, where there are no real passes, the main policy."""
     if not policies:
         raise FoodsatError(f"{bundle}: it has no policy. Add one with `foodsat plan`.")
     if satellite:
@@ -36,20 +36,19 @@ def choose_policy(policies: dict[str, Policy], unix_ms: int, satellite: str | No
                 f"{bundle}: it has no pass of {satellite}. It has: {', '.join(known) or 'none'}."
             )
     starts = {name: one.start_unix_ms for name, one in policies.items() if one.start_unix_ms is not None}
+    if not starts:
+        if len(policies) > 1 and MAIN_POLICY not in policies:
+            raise FoodsatError(f"{bundle}: it has the policies {', '.join(policies)}. Choose with --policy.")
+        return MAIN_POLICY if MAIN_POLICY in policies else next(iter(policies))
     due = [name for name in sorted(starts, key=starts.__getitem__) if policies[name].suits_time(unix_ms)]
     if len({policies[name].satellite for name in due}) > 1:
         raise FoodsatError(f"{bundle}: {', '.join(due)} are all due. Choose with --satellite or --policy.")
-    timeless = [name for name in policies if name not in starts]
-    if due or len(timeless) == 1:
-        return (due or timeless)[0]
-    if MAIN_POLICY in timeless:
-        return MAIN_POLICY
-    if timeless:
-        raise FoodsatError(
-            f"{bundle}: it has several policies ({', '.join(timeless)}). Choose with --policy."
-        )
+    if due:
+        return due[0]
     nearest = min(starts, key=lambda name: abs(starts[name] - unix_ms))
+    timeless = " or ".join(name for name in policies if name not in starts)
     raise FoodsatError(
         f"{bundle}: {utc_text(unix_ms)} lies outside the window of every pass. The nearest is {nearest}, "
         f"which starts at {utc_text(starts[nearest])}. Set the clock, or rehearse with --time."
+        + (f" To fly {timeless}, name it with --policy." if timeless else "")
     )

@@ -42,7 +42,7 @@ def log_row(name: str, policy: Policy, number: int, step: Step, cloud: int, need
         "time_utc": None if unix_ms is None else utc_text(unix_ms),
         "latitude": place.latitude if place else None,
         "longitude": place.longitude if place else None,
-        "roll_deg": round(place.roll_deg, 3) if place and unix_ms is not None else None,
+        "roll_deg": round(place.roll_deg, 3) or 0.0 if place and unix_ms is not None else None,
         "cloud": _share(cloud),
         "need": _share(need),
     }

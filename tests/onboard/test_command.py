@@ -74,6 +74,7 @@ def test_the_time_picks_the_pass():
         name: Policy(policy_file("pass", satellite=name[0], start_unix_ms=hour * HOUR_MS, step_us=10**6))
         for name, hour in (("A1", 1), ("A2", 2), ("B2", 2))
     }
+    passes["main"] = Policy(policy_file("route"))
     assert choose_policy(passes, HOUR_MS, None, Path("bundle")) == "A1"
     assert choose_policy(passes, 2 * HOUR_MS, "b", Path("bundle")) == "B2"
     with pytest.raises(FoodsatError, match="A2, B2 are all due"):

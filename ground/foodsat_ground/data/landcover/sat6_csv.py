@@ -41,10 +41,12 @@ def _lines(path: Path) -> Iterator[tuple[int, str]]:
 
 def _parse(lines: list[str], width: int) -> NDArray[np.uint8] | None:
     try:
-        values = np.loadtxt(lines, np.uint8, comments=None, ndmin=2)
+        # Not as uint8, which older numpy would silently wrap or round into.
+        values = np.loadtxt(lines, np.float32, comments=None, ndmin=2)
     except ValueError:
         return None
-    return values if values.shape[1] == width else None
+    are_bytes = (values == np.clip(np.rint(values), 0, 255)).all()
+    return values.astype(np.uint8) if are_bytes and values.shape[1] == width else None
 
 
 def _blocks(path: Path, width: int | None = None) -> Iterator[NDArray[np.uint8]]:
