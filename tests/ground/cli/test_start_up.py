@@ -26,8 +26,7 @@ def test_no_commands_help_loads_a_heavy_library():
 
 
 def test_only_training_loads_tensorflow():
-    stages = (
-        "build clouds export hil inspect map plan_pass plan_route route simulate_pass simulate_route survey"
-    )
+    stages = "build clouds export hil inspect map route survey"
+    stages += " plan.passes plan.route simulate.passes simulate.route"
     loaded = modules_after("\n".join(f"import foodsat_ground.pipeline.{name}" for name in stages.split()))
     assert not {"tensorflow", "keras"} & loaded
