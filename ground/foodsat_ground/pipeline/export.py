@@ -18,6 +18,7 @@ from foodsat_ground.export.layers import Unpackable
 from foodsat_ground.export.micro import MICRO_OPERATORS
 from foodsat_ground.export.pack import describe_model, pack
 from foodsat_ground.pipeline import Facts
+from foodsat_ground.plan.passes.camera import scale_misfit
 from foodsat_ground.quiet import silenced
 from foodsat_ground.settings.export import ExportSettings
 from foodsat_onboard import Model, Policy
@@ -46,7 +47,7 @@ def export(source: Path, out: Path, settings: ExportSettings) -> Facts:
     with silenced():
         section, packed, facts = _prepare(network, str(source), settings)
     with edit_bundle(out) as bundle:
-        _drop_stale_plans(bundle, section["id"], out, settings)
+        _drop_stale_plans(bundle, section["id"], network.spec, out, settings)
         bundle.add(MODEL_TFLITE, network.tflite)
         if packed:
             bundle.add(MODEL_BIN, packed)
@@ -132,15 +133,27 @@ def _compare_with_float(predictor: Predictor, run: "Run", source: str, settings:
     return {"check_tiles": len(run.check_tiles), "int8_errors": errors}
 
 
-def _drop_stale_plans(bundle: BundleDraft, model_id: int, out: Path, settings: ExportSettings) -> None:
+def _misfit(manifest: dict[str, Any], model_id: int, spec: ModelSpec, out: Path) -> str | None:
+    """Say why the bundle's plans cannot fly with this model, if they cannot."""
+    for name, entry in manifest["policies"].items():
+        policy = Policy(out / policy_file(name))
+        if policy.model_id not in (0, model_id):
+            return "its plans were made for another model, and would be refused on board with this one."
+        if policy.satellite:
+            cell_km = manifest["plans"][entry["plan"]]["facts"]["cell_km"]
+            if cause := scale_misfit(cell_km, policy.tiles_per_cell, spec):
+                return cause
+    return None
+
+
+def _drop_stale_plans(
+    bundle: BundleDraft, model_id: int, spec: ModelSpec, out: Path, settings: ExportSettings
+) -> None:
     manifest = bundle.manifest
-    if all(Policy(out / policy_file(name)).model_id in (0, model_id) for name in manifest["policies"]):
+    if not (cause := _misfit(manifest, model_id, spec, out)):
         return
     if not settings.replace:
-        raise FoodsatError(
-            f"{out}: its plans were made for another model, and would be refused on board with this one. "
-            "Export into a new bundle, or remove them with --replace."
-        )
+        raise FoodsatError(f"{out}: {cause} Export into a new bundle, or remove them with --replace.")
     for plan in manifest.pop("plans", {}).values():
         for name in plan["files"]:
             bundle.drop(name)

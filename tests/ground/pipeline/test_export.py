@@ -11,10 +11,13 @@ from foodsat_ground.data.model.errors import ErrorModel
 from foodsat_ground.data.model.in_bundle import read_model
 from foodsat_ground.data.model.run import Run, write_run
 from foodsat_ground.pipeline.export import export
+from foodsat_ground.pipeline.plan import plan
 from foodsat_ground.settings.export import ExportSettings
+from foodsat_ground.settings.plan import PlanSettings
 from foodsat_onboard import Model
 from foodsat_shared import FoodsatError
 from tests.networks import BRIGHTNESS_SPEC, Network, brightness_tflite, flight_tflite
+from tests.passes import FROM, hilly_need, tle_text, write_map
 
 DEFAULTS = ExportSettings()
 SOFTENED = Network().conv(4).operator("RELU").pool(name="AVERAGE_POOL_2D").tflite()
@@ -89,6 +92,17 @@ def test_an_operator_that_the_engine_lacks_is_named_and_no_stale_model_bin_stays
     assert (tmp_path / "b/model.bin").exists()
     assert "cannot take AVERAGE_POOL_2D" in foodsat.run(*arguments).stdout
     assert not (tmp_path / "b/model.bin").exists() and Model(tmp_path / "b").engine == "litert"
+
+
+def test_a_model_that_comes_after_real_passes_must_suit_their_cells(tmp_path):
+    (tmp_path / "one.tle").write_text(tle_text())
+    (tmp_path / "own.tflite").write_bytes(brightness_tflite())
+    orbit = PlanSettings(mission="pass", budget=6, tle=tmp_path / "one.tle", from_=FROM, days=3, cell_km=24)
+    plan(write_map(tmp_path / "need.tif", hilly_need()), tmp_path / "b", orbit)
+    with pytest.raises(FoodsatError, match=r"cells of 24 km, which this model would take for 1\.2 km"):
+        export(tmp_path / "own.tflite", tmp_path / "b", ExportSettings(pixel_size_m=100))
+    export(tmp_path / "own.tflite", tmp_path / "b", ExportSettings(pixel_size_m=2000))
+    assert verified_manifest(tmp_path / "b")["policies"]
 
 
 def test_plans_for_another_model_are_kept_unless_the_user_gives_them_up(tmp_path, small_bundle):

@@ -11,8 +11,6 @@ from foodsat_ground.data.maps.truth import read_truth
 from foodsat_ground.data.model.spec import PixelSpec
 from foodsat_ground.pipeline.simulate.opened import OpenPlan
 from foodsat_ground.pipeline.simulate.sky import open_sky
-from foodsat_ground.plan.passes.area import OrbitArea
-from foodsat_ground.plan.passes.camera import check_planned_scale
 from foodsat_ground.plan.passes.store import tasking_file, tasking_from
 from foodsat_ground.settings.simulate.passes import CampaignOptions
 from foodsat_ground.simulate.passes.flight import Pixels
@@ -64,8 +62,6 @@ def open_campaign(opened: OpenPlan, settings: CampaignOptions) -> Campaign:
                 f"{opened.bundle}: it has no model with a cloud output to see {settings.imagery} with. "
                 "Add one with `foodsat export`, or leave out --imagery."
             )
-        if isinstance(area, OrbitArea):
-            check_planned_scale(area.cell_km, tasking.options.tiles_per_cell, opened.spec, str(opened.bundle))
         cell_px = tasking.options.tiles_per_cell * opened.model.tile_px
         pixels_under = ImageryUnder(
             settings.imagery.absolute(), opened.model, opened.spec.pixels, grid, cell_px

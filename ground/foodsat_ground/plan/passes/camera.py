@@ -68,11 +68,12 @@ def tiles_in_cell(cell_km: float, tile_km: float, source: str) -> int:
     return tiles
 
 
-def check_planned_scale(cell_km: float, tiles_per_cell: int, spec: ModelSpec, source: str) -> None:
-    """Refuse a model that came into a bundle after its plan, and does not suit the plan's cells."""
+def scale_misfit(cell_km: float, tiles_per_cell: int, spec: ModelSpec) -> str | None:
+    """Say why a model that comes into a bundle after its plan does not suit the plan's cells, if so."""
     tile_km = tile_km_of(spec)
     if tile_km and abs(cell_km / (tiles_per_cell * tile_km) - 1) > SIZE_TOLERANCE:
-        raise FoodsatError(
-            f"{source}: its passes have cells of {cell_km:.4g} km, which its model would take for "
-            f"{tiles_per_cell * tile_km:.4g} km. Plan again, now that the model is in the bundle."
+        return (
+            f"its passes have cells of {cell_km:.4g} km, which this model would take for "
+            f"{tiles_per_cell * tile_km:.4g} km."
         )
+    return None

@@ -1,17 +1,13 @@
 import csv
 import json
-from dataclasses import replace
 
 import numpy as np
 import pytest
 from affine import Affine
 
-from foodsat_ground.data.model.spec import ModelSpec, PixelSpec
 from foodsat_ground.pipeline.plan import plan
 from foodsat_ground.pipeline.simulate import passes as simulate_pass
 from foodsat_ground.pipeline.simulate import simulate
-from foodsat_ground.pipeline.simulate.campaign import open_campaign
-from foodsat_ground.pipeline.simulate.opened import open_plan
 from foodsat_ground.settings.plan import PlanSettings
 from foodsat_ground.settings.simulate import SimulateSettings
 from foodsat_shared import FoodsatError
@@ -97,10 +93,3 @@ def test_too_many_flights_are_refused(folder, tmp_path, monkeypatch):
     monkeypatch.setattr(simulate_pass, "MAX_FLIGHTS", 100)
     with pytest.raises(FoodsatError, match="limit of 100 flights"):
         simulate(folder / "bundle", tmp_path / "out", SimulateSettings(name="real", runs=60))
-
-
-def test_model_that_came_after_the_plan_must_suit_its_cells(folder):
-    opened = open_plan(folder / "bundle", "real")
-    finer = ModelSpec(pixels=PixelSpec(pixel_size_m=100))
-    with pytest.raises(FoodsatError, match=r"cells of 22\.2 km, which its model would take for"):
-        open_campaign(replace(opened, spec=finer), SimulateSettings(imagery=folder / "day.tif"))
