@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -11,13 +10,13 @@ import numpy as np
 from foodsat_ground.data.clouds.dates import read_dates
 from foodsat_ground.data.clouds.files import CloudScene, check_size, read_scenes, scenes_in
 from foodsat_ground.data.clouds.legend import Legend, Mask, choose_legend, kind_in
+from foodsat_ground.data.files.listing import files_below
 from foodsat_ground.settings.clouds import CloudCoding
 from foodsat_shared import FoodsatError
 from foodsat_shared.files import natural_order
 
 SUFFIXES = {".tif", ".tiff", ".jp2", ".vrt", ".png", ".npy"}
 DATES_BESIDE = "timestamps.json"  # as eo-learn saves a series
-MAX_FOLDER_ENTRIES = 100_000
 MOST_PIXEL_RATIO = 1.25
 
 
@@ -58,20 +57,7 @@ class History:
 def _files_in(path: Path) -> list[Path]:
     if not path.is_dir():
         return [path]
-    entries = list(islice(path.rglob("*"), MAX_FOLDER_ENTRIES + 1))
-    if len(entries) > MAX_FOLDER_ENTRIES:
-        raise FoodsatError(
-            f"{path}: it holds over {MAX_FOLDER_ENTRIES:,} files, the limit. Name a folder in it."
-        )
-    files = [
-        file
-        for file in entries
-        if file.suffix.lower() in SUFFIXES
-        and not any(part[0] == "." for part in file.relative_to(path).parts)
-    ]
-    files.sort(key=natural_order)
-    if not files:
-        raise FoodsatError(f"{path}: it holds no GeoTIFF, JPEG 2000, VRT, PNG or .npy file. Check the path.")
+    files = sorted(files_below(path, SUFFIXES, "GeoTIFF, JPEG 2000, VRT, PNG or .npy"), key=natural_order)
     # A scene as downloaded has its colour bands beside the quality band.
     return [file for file in files if kind_in(file.stem)] or files
 

@@ -1,6 +1,5 @@
 """From a file or a folder to its scenes."""
 
-import os
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
@@ -9,6 +8,7 @@ from affine import Affine
 from rasterio.enums import MaskFlags
 from rasterio.io import DatasetReader
 
+from foodsat_ground.data.files.listing import files_below
 from foodsat_ground.data.files.raster import grid_of, open_raster
 from foodsat_ground.data.imagery.bands import BandChoice, split_band_file, too_few_bands
 from foodsat_ground.data.imagery.scene import BandFile, Scene
@@ -17,26 +17,7 @@ from foodsat_shared import FoodsatError
 
 PICTURE_SUFFIXES = {".png", ".jpg", ".jpeg"}
 SCENE_SUFFIXES = {".tif", ".tiff", ".jp2", ".vrt"}
-MAX_FILES = 100_000
 MAX_PIXELS = 10**12
-
-
-def _files_in(folder: Path) -> list[Path]:
-    names = []
-    for parent, folders, files in os.walk(folder):
-        folders[:] = [name for name in folders if not name.startswith((".", "__MACOSX"))]
-        names += [(parent, name) for name in files if not name.startswith(".")]
-        if len(names) > MAX_FILES:
-            raise FoodsatError(
-                f"{folder}: it holds more than {MAX_FILES:,} files, the limit. Name a folder within it."
-            )
-    paths = [Path(*name) for name in sorted(names)]
-    paths = [path for path in paths if path.suffix.lower() in SCENE_SUFFIXES | PICTURE_SUFFIXES]
-    if not paths:
-        raise FoodsatError(
-            f"{folder}: it holds no GeoTIFF, JPEG 2000, VRT, PNG or JPEG file. Check the path."
-        )
-    return paths
 
 
 def check_pixel_count(path: Path, rows: int, cols: int) -> None:
@@ -119,7 +100,9 @@ def _scenes_in(folder: Path, choice: BandChoice) -> list[Scene]:
     scenes: list[Scene] = []
     band_files: dict[object, dict[str, Scene]] = defaultdict(dict)
     unnamed = []
-    for path in _files_in(folder):
+    for path in files_below(
+        folder, SCENE_SUFFIXES | PICTURE_SUFFIXES, "GeoTIFF, JPEG 2000, VRT, PNG or JPEG"
+    ):
         with open_raster(path) as dataset:
             if FORMAT_TAG in dataset.tags():
                 continue
