@@ -60,7 +60,9 @@ def test_folded_tile_network_scores_as_the_voter_did():
     whitening = Whitening.of(pictures * [1, 0.5, 0.2])
     folded = tile_network(voter, whitening)
     by_tile = [np.mean(folded(split_tiles(picture, 12) - 128), axis=(0, 1, 2)) for picture in pictures]
-    assert np.allclose(voter(whitening(tiles_of(pictures))), by_tile, rtol=1e-4)
+    assert np.allclose(
+        voter(whitening(tiles_of(pictures))), by_tile, rtol=0.01
+    )  # folding rounds to int8 steps
 
 
 def test_each_epoch_holds_every_example_once():

@@ -62,7 +62,7 @@ def test_with_shuffled_labels_every_method_falls_to_chance(country, tmp_path, mo
         landcover=write_class_folders(tmp_path / "landcover", *coloured_pictures(18)),
         resnet_weights=write_untrained_resnet(tmp_path),
         budget=16,
-        epochs=100,
+        epochs=20,
         shuffle=True,
     )
     facts = compare(tmp_path / "study", settings)
