@@ -96,6 +96,15 @@ def test_a_damaged_cache_entry_is_made_again(tmp_path):
     assert cached(tmp_path, "stage", "file", [], make).output.read_text() == "whole"
 
 
+def test_other_code_does_not_take_the_cached_stage(tmp_path, monkeypatch):
+    def was_cached():
+        return cached(tmp_path, "stage", "file", [], lambda out: {"n": out.write_text("a")}).facts["cached"]
+
+    assert [was_cached(), was_cached()] == [False, True]
+    monkeypatch.setattr("foodsat_ground.pipeline.cache._source_sha256", lambda: "newer")
+    assert not was_cached()
+
+
 def test_a_shapefiles_table_counts_among_its_inputs(tmp_path):
     (tmp_path / "sites.shp").write_text("shapes")
     records = []
