@@ -14,6 +14,7 @@ from foodsat_ground.report.study_words import (
     summary,
 )
 from foodsat_ground.settings.compare import CompareSettings
+from foodsat_shared.words import aligned
 
 HEADER = (
     "method",
@@ -27,13 +28,7 @@ HEADER = (
     "size",
     "CPU s",
 )
-
-
-def _aligned(rows: list[list[str]]) -> Iterable[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for first, *middle, last in rows:
-        cells = (cell.rjust(width) for cell, width in zip(middle, widths[1:], strict=False))
-        yield "  ".join(["", first.ljust(widths[0]), *cells, last]).rstrip()
+TEXT_COLUMNS = (0, len(HEADER))
 
 
 def _cells(row: Facts) -> list[str]:
@@ -55,10 +50,14 @@ def describe(facts: Facts) -> Iterable[str]:
         [row for row in facts["methods"] if row["split"] == split] for split in ("places", "paper")
     )
     yield summary(facts)
-    yield from _aligned([[*HEADER, "budget"], *([*_cells(row), row["budget"]] for row in honest)])
+    yield from aligned(
+        [[*HEADER, "budget"], *([*_cells(row), row["budget"]] for row in honest)], TEXT_COLUMNS
+    )
     if leaky:
         yield f"\n{LEAKY_WARNING}"
-        yield from _aligned([[*HEADER, "flattered by"], *([*_cells(row), _flattery(row)] for row in leaky)])
+        yield from aligned(
+            [[*HEADER, "flattered by"], *([*_cells(row), _flattery(row)] for row in leaky)], TEXT_COLUMNS
+        )
     yield ""
     yield from cautions(facts)
     if "report" in facts:  # `inspect` describes a study too

@@ -25,12 +25,15 @@ class Examples:
     def pictures_of(self, sites: Indices) -> Indices:
         return np.flatnonzero(np.isin(self.pictures.site, sites))
 
+    def in_reads(self, chosen: Indices) -> list[Indices]:
+        """Part the chosen pictures into groups that fit in memory."""
+        step = max(1, PIXELS_A_READ // self.pictures.pixels.shape[1] ** 2)
+        return [chosen[start : start + step] for start in range(0, len(chosen), step)]
+
     def tiles_of(self, chosen: Indices) -> Iterator[tuple[Tiles, Indices]]:
         """Yield the chosen pictures' whole valid tiles, with the picture that each comes from."""
         side = self.pictures.pixels.shape[1] // TILE_PX
-        step = max(1, PIXELS_A_READ // (side * TILE_PX) ** 2)
-        for start in range(0, len(chosen), step):
-            some = chosen[start : start + step]
+        for some in self.in_reads(chosen):
             shape = (len(some), side, TILE_PX, side, TILE_PX)
             valid = whole_tiles(self.pictures.valid[some])
             tiles = self.pictures.pixels[some].reshape(*shape, -1).swapaxes(2, 3)

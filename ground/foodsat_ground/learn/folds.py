@@ -34,6 +34,9 @@ class Split:
     groups: Indices  # each site's region or block
     by: GroupedBy
 
+    def facts(self) -> dict[str, object]:
+        return {"by": self.by, "groups": int(self.groups.max()) + 1, "folds": len(self.folds)}
+
 
 def group_sites(sites: Sites) -> tuple[Indices, GroupedBy]:
     """Number regions in sorted order, or blocks where the survey does not name two regions."""

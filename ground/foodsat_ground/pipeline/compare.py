@@ -1,21 +1,21 @@
 """`foodsat compare`: every method on the same folds."""
 
-import difflib
 from pathlib import Path
 
 import numpy as np
 
 from foodsat_ground.data.files.folders import check_replaceable, whole_folder
 from foodsat_ground.data.files.plain_json import json_text
+from foodsat_ground.data.pictures import whole_tiles
 from foodsat_ground.learn.scores import BIN_NAMES, bin_of
 from foodsat_ground.learn.study.methods import METHODS, Method
-from foodsat_ground.learn.study.rounds import whole_tiles
 from foodsat_ground.learn.study.scoring import SCORE_NAMES, resampled_scores, with_interval
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.compare_methods import Finished, Runner
 from foodsat_ground.pipeline.examples import Opened, open_examples
 from foodsat_ground.report.page import REPORT
 from foodsat_ground.report.study import OWN_PICTURES, study_report
+from foodsat_ground.settings.base import did_you_mean
 from foodsat_ground.settings.compare import CompareSettings, SplitName
 from foodsat_shared import FoodsatError
 from foodsat_shared.tables import write_csv
@@ -31,8 +31,7 @@ Results = dict[tuple[str, SplitName], Finished]
 def _asked_for(settings: CompareSettings) -> set[str]:
     names = {name.lower().replace("_", "-") for name in settings.methods}
     for name in sorted(names - set(METHODS)):
-        nearest = difflib.get_close_matches(name, METHODS, n=1)
-        mend = f"Did you mean {nearest[0]}?" if nearest else f"The methods are {', '.join(METHODS)}."
+        mend = did_you_mean(name, METHODS) or f"The methods are {', '.join(METHODS)}."
         raise FoodsatError(f"--methods: there is no method {name!r}. {mend}")
     return names
 
@@ -96,7 +95,7 @@ def _survey_facts(opened: Opened, settings: CompareSettings, threshold: float) -
             zip(BIN_NAMES, np.bincount(bin_of(sites.value), minlength=len(BIN_NAMES)).tolist(), strict=True)
         ),
         "left_out": opened.left_out,
-        "held_out": {"by": split.by, "groups": int(split.groups.max()) + 1, "folds": len(split.folds)},
+        "held_out": split.facts(),
         "window_px": pictures.pixels.shape[1],
         "pixel_size_m": opened.pixels.pixel_size_m,
         "night_lights": opened.lights is not None,

@@ -1,7 +1,6 @@
 """Running the methods of `foodsat compare`, each once for the same inputs."""
 
 import sys
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -121,13 +120,9 @@ class Runner:
         stopwatch, rounds = Stopwatch(**earlier), self._rounds(method, split)
         if method.distilled:
             material = replace(material, spare=self._opened.spare_tiles())
-        with ExitStack() as stack:
-            if method.night == "needed":
-                night = stack.enter_context(night_examples(self._opened, settings, self._cache))
-                material = replace(material, night=night)
-            outcome = run_method(
-                method, material, track(rounds, method.name) if sys.stderr.isatty() else rounds
-            )
+        if method.night == "needed":
+            material = replace(material, night=night_examples(self._opened, settings, self._cache))
+        outcome = run_method(method, material, track(rounds, method.name) if sys.stderr.isatty() else rounds)
         facts = {"budget": ", then ".join(filter(None, budgets)), "folds": len(rounds), **stopwatch.read()}
         write_checkpoint(self._path(method, split), facts, outcome.arrays())
         return Finished(outcome, facts | {"cached": False})

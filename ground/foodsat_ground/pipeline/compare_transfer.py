@@ -1,8 +1,5 @@
 """What the transfer methods of `foodsat compare` start from: land cover, and night lights."""
 
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -106,24 +103,22 @@ class LandcoverStarts:
         return network, facts
 
 
-@contextmanager
-def night_examples(opened: Opened, settings: CompareSettings, cache: Path) -> Iterator[NightExamples]:
+def night_examples(opened: Opened, settings: CompareSettings, cache: Path) -> NightExamples:
     """Night lights label any place, so cut many more pictures than the survey has, around its sites."""
     assert opened.lights
     imagery = opened.imagery
     sites, pictures = opened.examples.sites, opened.examples.pictures
-    with tempfile.TemporaryDirectory(prefix=".night-", dir=cache) as scratch:
-        if imagery.grid.crs:
-            rng, size_px = np.random.default_rng(settings.seed), pictures.pixels.shape[1]
-            count = min(share_of(settings.budget, NIGHT_SHARE), MOST_NIGHT_PIXELS // size_px**2)
-            # The sites themselves come first, since imagery may cover nothing else.
-            near = np.concatenate([np.arange(len(sites)), rng.integers(len(sites), size=count)])
-            scatter = rng.normal(0, NIGHT_SCATTER_DEG, (2, len(near))) * (np.arange(len(near)) >= len(sites))
-            latitude, longitude = (
-                (sites.latitude[near] + scatter[0]).clip(-90, 90),
-                sites.longitude[near] + scatter[1],
-            )
-            sites = Sites(sites.name[near], latitude, longitude, np.zeros(len(near)), source=sites.source)
-            pictures = cut_pictures(imagery, sites, size_px, Path(scratch))
-        glow = opened.lights.at(sites.latitude, sites.longitude)[pictures.site]
-        yield NightExamples(pictures, glow)
+    if imagery.grid.crs:
+        rng, size_px = np.random.default_rng(settings.seed), pictures.pixels.shape[1]
+        count = min(share_of(settings.budget, NIGHT_SHARE), MOST_NIGHT_PIXELS // size_px**2)
+        # The sites themselves come first, since imagery may cover nothing else.
+        near = np.concatenate([np.arange(len(sites)), rng.integers(len(sites), size=count)])
+        scatter = rng.normal(0, NIGHT_SCATTER_DEG, (2, len(near))) * (np.arange(len(near)) >= len(sites))
+        latitude, longitude = (
+            (sites.latitude[near] + scatter[0]).clip(-90, 90),
+            sites.longitude[near] + scatter[1],
+        )
+        sites = Sites(sites.name[near], latitude, longitude, np.zeros(len(near)), source=sites.source)
+        pictures = cut_pictures(imagery, sites, size_px, cache)
+    glow = opened.lights.at(sites.latitude, sites.longitude)[pictures.site]
+    return NightExamples(pictures, glow)

@@ -104,7 +104,7 @@ def _held_out_facts(opened: Opened, predictions: dict[str, Floats], ground_std: 
         "best_possible_r2": None if sites.children is None else best_possible_r2(sites.value, sites.children),
         "map_from": max(("network", "ground_map"), key=lambda name: scores[name]["r2"]),
         "night_lights": opened.lights is not None,
-        "held_out": {"by": split.by, "groups": int(split.groups.max()) + 1, "folds": len(split.folds)},
+        "held_out": split.facts(),
         "sites": len(sites),
         "pictures": len(opened.examples.pictures),
         "left_out": opened.left_out,

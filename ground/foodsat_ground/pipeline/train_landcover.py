@@ -8,13 +8,14 @@ from pathlib import Path
 
 from foodsat_ground.data.files.checkpoint import key_of
 from foodsat_ground.data.files.digest import recorded
-from foodsat_ground.data.files.folders import whole_folder
+from foodsat_ground.data.files.folders import scratch_for, whole_folder
 from foodsat_ground.data.landcover import read_landcover
 from foodsat_ground.data.landcover import run as run_files
 from foodsat_ground.data.landcover.labelled import Labelled, Part
 from foodsat_ground.data.model.resnet_weights import find_resnet_weights, read_resnet_weights
 from foodsat_ground.learn.landcover.split import split_pictures
 from foodsat_ground.pipeline import Facts
+from foodsat_ground.pipeline.naming import naming
 from foodsat_ground.settings.landcover import PAPER_ONLY, LandcoverOptions
 from foodsat_shared import FoodsatError
 from foodsat_shared.grid import TILE_PX
@@ -44,10 +45,8 @@ def _work_root(out: Path) -> Path:
 
 def learn_landcover(data: Labelled, out: Path, options: LandcoverOptions) -> Facts:
     _check_pictures(data, options)
-    try:
+    with naming(str(options.landcover)):
         split = split_pictures(data)
-    except FoodsatError as error:
-        raise FoodsatError(f"{options.landcover}: {error}") from None
     imagenet = (
         read_resnet_weights(find_resnet_weights(options.resnet_weights))
         if options.network == "resnet"
@@ -111,6 +110,4 @@ def train_landcover(out: Path, settings: LandcoverOptions) -> Facts:
         raise FoodsatError(
             f"{out}: it lies among the pictures, where it would count as a class. Name another folder."
         )
-    # Beside the output, since the system's temporary folder is often held in memory.
-    scratch = next(folder for folder in out.resolve().parents if folder.is_dir())
-    return learn_landcover(read_landcover(settings.landcover, scratch), out, settings)
+    return learn_landcover(read_landcover(settings.landcover, scratch_for(out)), out, settings)

@@ -1,8 +1,9 @@
 """What the terminal and the report both say about a comparison."""
 
-import math
 from collections.abc import Iterator
 from typing import Any
+
+from foodsat_shared.words import number_text
 
 Facts = dict[str, Any]
 
@@ -16,19 +17,14 @@ LEAKY_WARNING = (
 )
 
 
-def _known(value: float | None) -> bool:
-    return value is not None and not math.isnan(value)
-
-
 def score_text(score: Facts, name: str) -> str:
-    return (
-        format(score["value"], ".2f" if name in PLAIN_NUMBERS else ".1%") if _known(score["value"]) else "–"
-    )
+    return number_text(score["value"], ".2f" if name in PLAIN_NUMBERS else ".1%")
 
 
 def interval_text(score: Facts, name: str) -> str:
     spec = ".2f" if name in PLAIN_NUMBERS else ".0%"
-    return f"{score['low']:{spec}} to {score['high']:{spec}}" if _known(score["low"]) else ""
+    low, high = (number_text(score[end], spec) for end in ("low", "high"))
+    return "" if low == "–" else f"{low} to {high}"
 
 
 def size_text(size_bytes: int) -> str:

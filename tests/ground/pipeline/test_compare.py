@@ -137,7 +137,7 @@ def test_command_finds_the_signal_of_any_target(country, tmp_path, foodsat):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"methods": "color"}, "Did you mean colour"),
+        ({"methods": "color"}, "Did you mean `colour`"),
         ({"methods": "night-transfer"}, "Add --night"),
         ({"methods": "landcover-32"}, "Add --landcover"),
         ({"split": "paper", "window_px": 12}, "Raise --window-px"),

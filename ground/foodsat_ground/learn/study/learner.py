@@ -17,7 +17,6 @@ from foodsat_ground.learn.scores import Indices
 from foodsat_ground.learn.study.rounds import Round
 
 FLOAT_BYTES = 4
-PIXELS_A_READ = 2**22
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,9 +65,3 @@ def whole_pictures(pictures: Pictures, chosen: Indices) -> Tiles:
         return pixels
     mean = pixels.mean(axis=(1, 2), where=valid[..., None], keepdims=True)
     return np.where(valid[..., None], pixels, mean.round().astype(np.uint8))
-
-
-def in_reads(examples: Examples, chosen: Indices) -> list[Indices]:
-    """Part the chosen pictures into groups that fit in memory."""
-    step = max(1, PIXELS_A_READ // examples.pictures.pixels.shape[1] ** 2)
-    return [chosen[start : start + step] for start in range(0, len(chosen), step)]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.data.pictures import whole_tiles
 from foodsat_ground.learn import paper_network
 from foodsat_ground.learn.batches import members, shifted_at_random, turned_at_random
 from foodsat_ground.learn.examples import Tiles
@@ -21,7 +22,7 @@ from foodsat_ground.learn.scores import BIN_NAMES, NO_SPREAD, Indices, bin_of
 from foodsat_ground.learn.study.budgets import NIGHT_SHARE, RESNET_SHARE, share_of
 from foodsat_ground.learn.study.learner import FLOAT_BYTES, Fitted, Learner, Material, whole_pictures
 from foodsat_ground.learn.study.ridge import mean_over_tiles, of_whole_pictures, ridge_on
-from foodsat_ground.learn.study.rounds import Round, whole_tiles
+from foodsat_ground.learn.study.rounds import Round
 from foodsat_ground.learn.tensorflow_setup import keras, tf
 from foodsat_ground.learn.trainer import Batch, Predictor, Trainer, fastest_precision, one_cycle
 from foodsat_shared.grid import TILE_PX

@@ -8,12 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.data.pictures import whole_tiles
 from foodsat_ground.learn.examples import Tiles
 from foodsat_ground.learn.scores import BIN_NAMES, Indices, bin_of
 from foodsat_ground.learn.study.evidence import Extremes
-from foodsat_ground.learn.study.learner import Fitted, Material, in_reads, whole_pictures
+from foodsat_ground.learn.study.learner import Fitted, Material, whole_pictures
 from foodsat_ground.learn.study.methods import Method
-from foodsat_ground.learn.study.rounds import Round, whole_tiles
+from foodsat_ground.learn.study.rounds import Round
 
 COLOUR_PICTURES = 64
 
@@ -56,7 +57,7 @@ def _test_pixels(round_: Round, tiles: bool) -> Iterator[tuple[Tiles, Indices]]:
     reads = (
         test.tiles_of(chosen)
         if tiles
-        else ((whole_pictures(test.pictures, some), some) for some in in_reads(test, chosen))
+        else ((whole_pictures(test.pictures, some), some) for some in test.in_reads(chosen))
     )
     return ((pixels, test.pictures.site[picture]) for pixels, picture in reads)
 

@@ -11,7 +11,7 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.learn.examples import Examples, Tiles
 from foodsat_ground.learn.folds import group_sites, held_out_masks
 from foodsat_ground.learn.scores import Indices
-from foodsat_ground.learn.study.learner import FLOAT_BYTES, Fitted, Learner, in_reads, whole_pictures
+from foodsat_ground.learn.study.learner import FLOAT_BYTES, Fitted, Learner, whole_pictures
 from foodsat_ground.learn.study.rounds import Round
 
 PENALTIES = np.logspace(-2, 6, 17)
@@ -33,7 +33,7 @@ def mean_over_tiles(examples: Examples, extract: Extractor) -> Floats:
 
 
 def of_whole_pictures(examples: Examples, extract: Extractor) -> Floats:
-    reads = in_reads(examples, np.arange(len(examples.pictures)))
+    reads = examples.in_reads(np.arange(len(examples.pictures)))
     return np.concatenate([extract(whole_pictures(examples.pictures, some)) for some in reads]).astype(float)
 
 

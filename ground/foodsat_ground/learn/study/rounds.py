@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from foodsat_ground.data.pictures import whole_tiles
 from foodsat_ground.learn.examples import Examples
 from foodsat_ground.learn.folds import FOLD_COUNT, Fold, Split
 from foodsat_shared.grid import TILE_PX
@@ -27,12 +28,6 @@ def labelled_only(examples: Examples, sites: ArrayLike = ()) -> Examples:
 
 def _round(fold: Fold, train: Examples, test: Examples) -> Round:
     return Round(fold, labelled_only(train, fold.train), labelled_only(test))
-
-
-def whole_tiles(valid: NDArray[np.bool_]) -> NDArray[np.bool_]:
-    """Return [picture, row, column]: the tiles with no missing pixel."""
-    side = valid.shape[1] // TILE_PX
-    return np.asarray(valid.reshape(-1, side, TILE_PX, side, TILE_PX).all(axis=2).all(axis=-1))
 
 
 def place_rounds(examples: Examples, split: Split) -> list[Round]:
