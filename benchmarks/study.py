@@ -16,7 +16,7 @@ from foodsat_ground.learn.flight.outputs import OUTPUT_NAMES
 from foodsat_ground.learn.paper_network import ResponseNormalisation, build_paper_network
 from foodsat_ground.learn.scores import BIN_NAMES
 from foodsat_ground.learn.tensorflow_setup import keras, tf
-from foodsat_ground.pipeline.train_landcover import train_landcover
+from foodsat_ground.pipeline.landcover import train_landcover
 from foodsat_ground.settings.landcover import LandcoverOptions
 from foodsat_onboard.tiles import split_tiles
 from foodsat_shared.grid import TILE_PX

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from foodsat_ground.cli.command import command, out_option
 from foodsat_ground.pipeline import Facts
-from foodsat_ground.report.study_words import (
+from foodsat_ground.report.study.words import (
     LEAKY_WARNING,
     cautions,
     interval_text,

@@ -78,7 +78,7 @@ def describe(facts: Facts) -> Iterable[str]:
 def main(out: Path, settings: TrainSettings) -> Facts:
     """Give --imagery and --survey for the flight network, or --landcover for a land-cover network."""
     if settings.landcover:
-        from foodsat_ground.pipeline.train_landcover import train_landcover
+        from foodsat_ground.pipeline.landcover import train_landcover
 
         return train_landcover(out, settings)
     from foodsat_ground.pipeline.train import train

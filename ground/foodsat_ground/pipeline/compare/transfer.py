@@ -18,7 +18,7 @@ from foodsat_ground.learn.study.budgets import LANDCOVER_SHARE, NIGHT_SHARE, sha
 from foodsat_ground.learn.study.learner import NightExamples
 from foodsat_ground.pipeline import Facts
 from foodsat_ground.pipeline.examples import Opened
-from foodsat_ground.pipeline.train_landcover import learn_landcover
+from foodsat_ground.pipeline.landcover import learn_landcover
 from foodsat_ground.settings.compare import CompareSettings
 from foodsat_ground.settings.landcover import LandcoverOptions
 from foodsat_shared import FoodsatError

@@ -57,7 +57,7 @@ def learn_landcover(data: Labelled, out: Path, options: LandcoverOptions) -> Fac
     from foodsat_ground.learn.landcover.examine import examine
     from foodsat_ground.learn.landcover.lesson import Subset
     from foodsat_ground.learn.trainer import device_name
-    from foodsat_ground.pipeline.landcover_course import Course
+    from foodsat_ground.pipeline.landcover.course import Course
     from foodsat_ground.report.landcover import landcover_report
 
     train, validation, test = (Subset(data, split[part]) for part in Part)

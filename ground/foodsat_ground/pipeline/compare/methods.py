@@ -22,7 +22,7 @@ from foodsat_ground.learn.study.rounds import (
     shuffled,
 )
 from foodsat_ground.pipeline import Facts
-from foodsat_ground.pipeline.compare_transfer import LandcoverStarts, night_examples
+from foodsat_ground.pipeline.compare.transfer import LandcoverStarts, night_examples
 from foodsat_ground.pipeline.examples import Opened
 from foodsat_ground.progress import track
 from foodsat_ground.settings.compare import CompareSettings, SplitName

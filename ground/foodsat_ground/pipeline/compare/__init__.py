@@ -11,10 +11,10 @@ from foodsat_ground.learn.scores import BIN_NAMES, bin_of
 from foodsat_ground.learn.study.methods import METHODS, Method
 from foodsat_ground.learn.study.scoring import SCORE_NAMES, resampled_scores, with_interval
 from foodsat_ground.pipeline import Facts
-from foodsat_ground.pipeline.compare_methods import Finished, Runner
+from foodsat_ground.pipeline.compare.methods import Finished, Runner
 from foodsat_ground.pipeline.examples import Opened, open_examples
 from foodsat_ground.report.page import REPORT
-from foodsat_ground.report.study import OWN_PICTURES, study_report
+from foodsat_ground.report.study.page import OWN_PICTURES, study_report
 from foodsat_ground.settings.base import did_you_mean
 from foodsat_ground.settings.compare import CompareSettings, SplitName
 from foodsat_shared import FoodsatError

@@ -8,7 +8,7 @@ from foodsat_ground.learn.landcover import lesson
 from foodsat_ground.learn.landcover.classifiers import Paper
 from foodsat_ground.learn.landcover.split import split_pictures
 from foodsat_ground.learn.tensorflow_setup import keras
-from foodsat_ground.pipeline.train_landcover import train_landcover
+from foodsat_ground.pipeline.landcover import train_landcover
 from foodsat_ground.settings.landcover import LandcoverOptions
 from foodsat_shared import FoodsatError
 from tests.landcover_files import SAT6_CLASSES, coloured_pictures, write_class_folders, write_sat6_mat

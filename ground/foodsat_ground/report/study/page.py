@@ -8,8 +8,8 @@ from foodsat_ground.learn.study.outcome import Outcome
 from foodsat_ground.learn.study.scoring import RESAMPLES, SCORE_NAMES
 from foodsat_ground.report.charts import draw_intervals
 from foodsat_ground.report.page import Page
-from foodsat_ground.report.study_figures import PANELS_A_ROW, draw_evidence, draw_predictions
-from foodsat_ground.report.study_words import (
+from foodsat_ground.report.study.figures import PANELS_A_ROW, draw_evidence, draw_predictions
+from foodsat_ground.report.study.words import (
     LEAKY_WARNING,
     Facts,
     cautions,

@@ -1,0 +1,1 @@
+"""The report of a comparison, and the words that the terminal shares with it."""
