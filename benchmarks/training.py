@@ -32,7 +32,8 @@ def _ground_map(nigeria: Path, scratch: Path) -> Iterator[Figure]:
     options = ExampleOptions(
         imagery=nigeria / "day.tif", survey=nigeria / "survey.csv", night=nigeria / "night.tif"
     )
-    with open_examples(options, scratch / "run") as opened, threadpool_limits(1):
+    opened = open_examples(options, scratch / "run")
+    with threadpool_limits(1):
         held_out = held_out_ground(GroundInputs.of(opened.examples, opened.lights), opened.split)
     sites = opened.examples.sites
     scores = score(sites.value, held_out.ground_map, opened.split.groups)

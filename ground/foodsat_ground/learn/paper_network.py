@@ -34,7 +34,7 @@ class ResponseNormalisation(keras.layers.Layer):
 def build_paper_network(
     outputs: int, dense: int = 32, initialiser: Initialiser = "xavier", l2: float = L2, bands: int = 3
 ) -> keras.Model:
-    """Take pixels from 0 to 255 at any size, and resize them to 28×28. The layer `features` is the dense one."""
+    """Take pixels from 0 to 255 at any size, resized to 28×28. The layer `features` is the dense one."""
     layers = keras.layers
     # The coefficient multiplies half the sum of squares, as in `tf.nn.l2_loss`.
     weights = {

@@ -1,8 +1,6 @@
 """Opening imagery and a survey as labelled pictures with their folds, for `train` and `compare`."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -88,8 +86,7 @@ def _check_room(folder: Path, site_count: int, size_px: int) -> None:
         )
 
 
-@contextmanager
-def open_examples(options: ExampleOptions, out: Path) -> Iterator[Opened]:
+def open_examples(options: ExampleOptions, out: Path) -> Opened:
     """The pictures lie in nameless files, which the system frees however the program ends."""
     assert options.imagery and options.survey
     surveyed = read_survey(options.survey, options.target, options.unit)
@@ -111,4 +108,4 @@ def open_examples(options: ExampleOptions, out: Path) -> Iterator[Opened]:
         lights = read_lights(
             options.night, survey_grid(sites), sites.latitude, sites.longitude, options.lit_from
         )
-    yield Opened(Examples(sites, pictures), split, imagery, lights, surveyed)
+    return Opened(Examples(sites, pictures), split, imagery, lights, surveyed)

@@ -64,7 +64,7 @@ def _from_run(folder: Path, settings: ExportSettings) -> _Network:
         if getattr(settings, name) is not None:
             raise FoodsatError(f"{folder}: a run knows its own `{name}`. Give that only with a .tflite file.")
     run = read_run(folder)
-    provenance = {"card": run.card(), "coverage": run.coverage.to_json(), "errors": run.errors}
+    provenance = {"card": run.card, "coverage": run.coverage.to_json(), "errors": run.errors}
     return _Network(run.tflite, run.spec, provenance, run)
 
 

@@ -31,7 +31,8 @@ LIBRARIES = ("foodsat", "tensorflow", "keras", "scikit-learn", "numpy")
 def train(out: Path, settings: TrainSettings) -> Facts:
     check_run_folder(out)
     # Folds run side by side. One thread each also keeps the bytes the same on any number of cores.
-    with open_examples(settings, out) as opened, threadpool_limits(1):
+    opened = open_examples(settings, out)
+    with threadpool_limits(1):
         examples, split, pixels = opened.examples, opened.split, opened.pixels
         clouds = cut_cloud_tiles(open_cloud_pictures(settings, pixels)) if settings.cloud_imagery else None
         spare = _spare_tiles(opened, settings) if settings.distil else None
@@ -77,7 +78,7 @@ def train(out: Path, settings: TrainSettings) -> Facts:
         coverage=opened.coverage,
         errors=errors,
         ground_map=ground_map,
-        record=_card(settings, facts),
+        card=_card(settings, facts),
     )
     write_run(out, run, _site_rows(opened, predictions | {"ground_map_std": ground.ground_map_std}))
     return {"run": out, **facts}

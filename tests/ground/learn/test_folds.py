@@ -43,9 +43,9 @@ def test_nigerias_folds_are_its_sorted_states_dealt_in_turn(real_data, tmp_path)
     table = pd.read_csv(nigeria / "survey.csv")
     states = sorted(set(table.region))
     options = ExampleOptions(imagery=nigeria / "day.tif", survey=nigeria / "survey.csv")
-    with open_examples(options, tmp_path / "run") as opened:
-        for number, fold in enumerate(opened.split.folds):
-            assert set(opened.examples.sites.name[fold.test]) == set(
-                table.site[table.region.isin(states[number::5])]
-            )
-        assert opened.examples.pictures.pixels.shape == (774, 36, 36, 3)
+    opened = open_examples(options, tmp_path / "run")
+    for number, fold in enumerate(opened.split.folds):
+        assert set(opened.examples.sites.name[fold.test]) == set(
+            table.site[table.region.isin(states[number::5])]
+        )
+    assert opened.examples.pictures.pixels.shape == (774, 36, 36, 3)

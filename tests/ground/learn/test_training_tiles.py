@@ -58,26 +58,22 @@ def test_a_displaced_site_gets_pictures_from_all_the_land_where_it_may_lie(tmp_p
 
 def test_the_teacher_labels_no_tile_that_touches_a_held_out_region(tmp_path):
     imagery, survey = write_country(tmp_path)
-    with open_examples(
-        ExampleOptions(imagery=imagery, survey=survey, window_px=12), tmp_path / "run"
-    ) as opened:
-        examples, fold = opened.examples, opened.split.folds[0]
-        marked = np.full((3, *GRID.shape), 100, np.uint8)
-        assert set(examples.sites.region[fold.test]) == {"band 0", "band 5"}
-        marked[:, :48] = marked[:, 240:288] = 200
-        marked[:, :, 252:] = 50
-        west = Coverage(shapely.box(7, 8, 8.2, 11))
-        spare = draw_spare_tiles(
-            open_imagery(write_raster(tmp_path / "m.tif", marked)), examples.sites, west, None
-        )
-        taught = spare.taught_by(
-            GroundModel(GroundInputs.of(examples, None), fold.train), examples, fold.test
-        )
+    opened = open_examples(ExampleOptions(imagery=imagery, survey=survey, window_px=12), tmp_path / "run")
+    examples, fold = opened.examples, opened.split.folds[0]
+    marked = np.full((3, *GRID.shape), 100, np.uint8)
+    assert set(examples.sites.region[fold.test]) == {"band 0", "band 5"}
+    marked[:, :48] = marked[:, 240:288] = 200
+    marked[:, :, 252:] = 50
+    west = Coverage(shapely.box(7, 8, 8.2, 11))
+    spare = draw_spare_tiles(
+        open_imagery(write_raster(tmp_path / "m.tif", marked)), examples.sites, west, None
+    )
+    taught = spare.taught_by(GroundModel(GroundInputs.of(examples, None), fold.train), examples, fold.test)
     assert 0 < len(taught.tiles) < len(spare.tiles)
     assert np.unique(taught.tiles).tolist() == [100]
 
 
 def test_open_pictures_have_no_file_that_a_kill_could_leave(tmp_path):
     imagery, survey = write_country(tmp_path)
-    with open_examples(ExampleOptions(imagery=imagery, survey=survey), tmp_path / "run") as opened:
-        assert opened.examples.pictures.pixels.any() and set(tmp_path.iterdir()) == {imagery, survey}
+    opened = open_examples(ExampleOptions(imagery=imagery, survey=survey), tmp_path / "run")
+    assert opened.examples.pictures.pixels.any() and set(tmp_path.iterdir()) == {imagery, survey}

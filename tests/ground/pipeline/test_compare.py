@@ -91,16 +91,14 @@ def test_papers_split_rewards_learning_shuffled_labels_by_heart(country, tmp_pat
 
 
 def test_rounds_hide_held_out_labels_and_part_the_tiles(country, tmp_path):
-    with open_examples(CompareSettings(**country), tmp_path / "out") as opened:
-        for round_ in place_rounds(opened.examples, opened.split):
-            assert (
-                np.flatnonzero(np.isfinite(round_.train.sites.value)).tolist() == round_.fold.train.tolist()
-            )
-            assert np.isnan(round_.train.sites.value[round_.fold.test]).all()
-            assert np.isnan(round_.test.sites.value).all()
-        (leaky,) = leaky_tile_rounds(opened.examples, 0)
-        assert (leaky.train.pictures.valid != leaky.test.pictures.valid).all()
-        assert (leaky.test.pictures.valid.sum(axis=(1, 2)) == 144).all()
+    opened = open_examples(CompareSettings(**country), tmp_path / "out")
+    for round_ in place_rounds(opened.examples, opened.split):
+        assert np.flatnonzero(np.isfinite(round_.train.sites.value)).tolist() == round_.fold.train.tolist()
+        assert np.isnan(round_.train.sites.value[round_.fold.test]).all()
+        assert np.isnan(round_.test.sites.value).all()
+    (leaky,) = leaky_tile_rounds(opened.examples, 0)
+    assert (leaky.train.pictures.valid != leaky.test.pictures.valid).all()
+    assert (leaky.test.pictures.valid.sum(axis=(1, 2)) == 144).all()
 
 
 def test_comparison_is_extended_from_its_cache(country, tmp_path):

@@ -98,7 +98,7 @@ def test_the_held_out_table_bears_out_the_score_and_the_card_has_no_site(trained
     truth, predicted = ([float(row[name]) for row in rows] for name in ("surveyed", "network"))
     assert r2_score(truth, predicted) == pytest.approx(facts["r2"], abs=1e-3)
     assert rows[0]["site"] == "'=site00"
-    card = json.dumps(read_run(folder).card())
+    card = json.dumps(read_run(folder).card)
     assert "sha256" in card and "site00" not in card and str(folder.parent) not in card
 
 

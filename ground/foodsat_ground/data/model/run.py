@@ -38,11 +38,7 @@ class Run:
     coverage: Coverage
     errors: ErrorModel  # of the network
     ground_map: GroundMap | None  # None where the network alone did better
-    record: dict[str, Any]
-
-    def card(self) -> dict[str, Any]:
-        """Return inputs' hashes, settings, versions and held-out scores. No survey row is among them."""
-        return self.record
+    card: dict[str, Any]  # inputs' hashes, settings, versions and held-out scores; no survey row
 
 
 def check_run_folder(folder: Path) -> None:
@@ -70,7 +66,7 @@ def write_run(folder: Path, run: Run, held_out_rows: list[dict[str, Any]]) -> No
         "kind": "run",
         "format": RUN_FORMAT,
         "spec": run.spec,
-        "card": run.record,
+        "card": run.card,
         "errors": run.errors,
         "ground_map": run.ground_map and run.ground_map.to_json(),
         "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
@@ -116,7 +112,7 @@ def read_run(folder: Path) -> Run:
             ground_map=GroundMap.from_json(ground, safetensors.numpy.load(part(GROUND_MAP)))
             if ground
             else None,
-            record=dict(content["card"]),
+            card=dict(content["card"]),
         )
     except (KeyError, TypeError, ValueError):
         raise FoodsatError(

@@ -129,26 +129,26 @@ def _write_tables(draft: Path, facts: Facts, results: Results, runner: Runner) -
 def compare(out: Path, settings: CompareSettings) -> Facts:
     asked = _asked_for(settings)
     check_replaceable(out)
-    with open_examples(settings, out) as opened:
-        if (
-            settings.split == "paper"
-            and not (whole_tiles(opened.examples.pictures.valid).sum(axis=(1, 2)) > 1).any()
-        ):
-            raise FoodsatError(
-                "--split paper: it parts each picture's tiles, and these have one. Raise --window-px."
-            )
-        runner = Runner(opened, settings, out / CACHE)
-        chosen, not_run = _choose(runner, asked)
-        results = _run_all(runner, chosen, ["places", "paper"] if settings.split == "paper" else ["places"])
-        truth = runner.examples.sites.value
-        # Where most sites have none, the median would leave no site secure.
-        median = np.median(truth) if np.median(truth) > truth.min() else truth[truth > truth.min()].min()
-        threshold = settings.threshold or float(f"{median:.2g}")
-        facts = _survey_facts(opened, settings, threshold)
-        facts |= {"methods": _rows(results, truth, opened.split.groups, threshold), "not_run": not_run}
-        outcomes = {name: each.outcome for (name, split), each in results.items() if split == "places"}
-        page = study_report(facts, outcomes, runner.examples.sites)
-        with whole_folder(out, lambda name: bool(OWN_PICTURES.fullmatch(name))) as draft:
-            page.save(draft)
-            _write_tables(draft, facts, results, runner)
+    opened = open_examples(settings, out)
+    if (
+        settings.split == "paper"
+        and not (whole_tiles(opened.examples.pictures.valid).sum(axis=(1, 2)) > 1).any()
+    ):
+        raise FoodsatError(
+            "--split paper: it parts each picture's tiles, and these have one. Raise --window-px."
+        )
+    runner = Runner(opened, settings, out / CACHE)
+    chosen, not_run = _choose(runner, asked)
+    results = _run_all(runner, chosen, ["places", "paper"] if settings.split == "paper" else ["places"])
+    truth = runner.examples.sites.value
+    # Where most sites have none, the median would leave no site secure.
+    median = np.median(truth) if np.median(truth) > truth.min() else truth[truth > truth.min()].min()
+    threshold = settings.threshold or float(f"{median:.2g}")
+    facts = _survey_facts(opened, settings, threshold)
+    facts |= {"methods": _rows(results, truth, opened.split.groups, threshold), "not_run": not_run}
+    outcomes = {name: each.outcome for (name, split), each in results.items() if split == "places"}
+    page = study_report(facts, outcomes, runner.examples.sites)
+    with whole_folder(out, lambda name: bool(OWN_PICTURES.fullmatch(name))) as draft:
+        page.save(draft)
+        _write_tables(draft, facts, results, runner)
     return facts | {"report": out / REPORT}

@@ -48,7 +48,7 @@ def run(index: Path) -> Facts:
     from foodsat_ground.data.model.run import read_run
 
     opened = read_run(index.parent)
-    return {"spec": opened.spec, "card": opened.card(), "not_for": NOT_FOR}
+    return {"spec": opened.spec, "card": opened.card, "not_for": NOT_FOR}
 
 
 def landcover(index: Path) -> Facts:
