@@ -1,17 +1,14 @@
 """Mapping a large scene, from the command line, beside its floor and its peer; and how work grows."""
 
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.large_scene import write_large_scene
-from benchmarks.measure import Figure, best_seconds, duration_text, speedup
+from benchmarks.measure import Figure, best_seconds, duration_text, run_process, speedup
 from foodsat_ground.data.imagery import open_imagery
 from foodsat_ground.data.maps.coverage import box_coverage, survey_coverage
 from foodsat_ground.data.model.spec import ModelSpec, OutputSpec
@@ -28,18 +25,6 @@ FULL_SIDE_PX = 40_000
 QUICK_SIDE_PX = 12_649  # a tenth of the pixels
 
 
-def _run(*words) -> tuple[float, float]:
-    """Return a Python program's seconds, start-up included, and its peak memory in MB."""
-    started = time.perf_counter()
-    child = subprocess.Popen(
-        [sys.executable, "-m", *map(str, words)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
-    )
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = status
-    assert status == 0, words
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
-
-
 def _race(bundle: Path, scene: Path, rounds: int) -> np.ndarray:
     out = scene.with_name("need.tif")
     programs = [
@@ -47,7 +32,9 @@ def _race(bundle: Path, scene: Path, rounds: int) -> np.ndarray:
         ("benchmarks.map_peers", "read_and_score", bundle, scene, out),
         ("benchmarks.map_peers", "rasterio_and_litert", bundle, scene, out),
     ]
-    return np.min([[_run(*program) for program in programs] for _ in range(rounds)], axis=0)
+    return np.min(
+        [[run_process(sys.executable, "-m", *program) for program in programs] for _ in range(rounds)], axis=0
+    )
 
 
 def _scene_figures(side_px: int, results: np.ndarray) -> Iterator[Figure]:
