@@ -20,7 +20,8 @@ PLAIN = {"COMPRESSION": "DEFLATE", "INTERLEAVE": "PIXEL", "PREDICTOR": "1"}
 def _has_plain_blocks(dataset: DatasetReader) -> bool:
     """Any other word on a file's structure, such as a predictor, may change what its bytes mean."""
     structure = dataset.tags(ns="IMAGE_STRUCTURE") | dataset.tags(1, ns="IMAGE_STRUCTURE")
-    structure.pop("LAYOUT", None)
+    for harmless in ("LAYOUT", "OVERVIEW_RESAMPLING"):
+        structure.pop(harmless, None)
     return (
         dataset.driver == "GTiff"
         and dataset.dtypes == ("uint8",) * 3
