@@ -71,7 +71,7 @@ class GeneratedSky(Sky):
             # The map holds part of the widest patterns, which must not be drawn a second time.
             spread = np.nanvar(latent.threshold(weather.cover_map.blocks().clip(0.01, 0.99)))
             self.mapped_bells = _without_longest(self.bells, float(spread / (1 + spread)))
-        kind = "a fitted cloud field" if weather.scales else "a Markov chain"
+        kind = "a correlated cloud field" if weather.scales else "a Markov chain"
         self.description = f"Clouds are generated from {kind} with {weather.cover:.0%} cover overall."
 
     def days(
