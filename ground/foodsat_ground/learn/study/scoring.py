@@ -47,6 +47,8 @@ def _weighted_scores(
     truth_within, need_within = np.sqrt(mean(a * a)), np.sqrt(mean(b * b))
     within = np.where(need_within > NO_SPREAD, mean(a * b) / (truth_within * need_within), 0)
     variance = mean(truth**2) - mean(truth) ** 2
+    # Only those wholly inside it, so that a perfect ranking finds all of them, and chance a fifth.
+    neediest = _in_top(truth, weights) == 1
     return {
         "tile_bin": mean(outcome.tile_bins[np.arange(len(truth)), true_bin])
         / mean(outcome.tile_bins.sum(axis=1)),
@@ -54,7 +56,7 @@ def _weighted_scores(
         "secure": mean((need >= threshold) == (truth >= threshold)),
         "r2": np.where(variance > NO_SPREAD, 1 - mean((need - truth) ** 2) / variance, np.nan),
         "within_regions": np.where(truth_within > NO_SPREAD, within, np.nan),
-        "neediest_fifth": mean(_in_top(truth, weights) * _in_top(need, weights)) / NEEDIEST_SHARE,
+        "neediest_fifth": mean(neediest * _in_top(need, weights)) / mean(neediest),
     }
 
 
