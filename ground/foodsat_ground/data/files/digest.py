@@ -29,6 +29,10 @@ def _sha256_of_files(paths: list[Path]) -> str:
 def _companions(path: Path) -> list[Path]:
     if path.is_dir():
         return []
+    if path.suffix.lower() == ".npy":
+        from foodsat_ground.data.survey.npy import positions_beside
+
+        return positions_beside(path)
     if path.suffix.lower() == ".vrt":
         import rasterio
 

@@ -34,6 +34,12 @@ def _named(folder: Path, names: tuple[str, ...]) -> list[Path]:
     return [paths[index] for index in find_columns([path.stem for path in paths], names)[:1]]
 
 
+def positions_beside(path: Path) -> list[Path]:
+    return _named(path.parent, POSITION_FILES) or [
+        file for axis in ("latitude", "longitude") for file in _named(path.parent, NAMES[axis][:-1])
+    ]
+
+
 def read_arrays(path: Path, target: str) -> Table:
     if find_columns([path.stem], NAMES["latitude"][:-1] + NAMES["longitude"][:-1]) and path.is_file():
         raise FoodsatError(f"{path}: by its name it holds places. Name the file of values beside it.")
@@ -46,9 +52,7 @@ def read_arrays(path: Path, target: str) -> Table:
     if array.dtype.names:
         return Table(str(path), array.dtype.names, array.tolist(), numbers)
     if array.shape[1:] != (3,):
-        beside = _named(path.parent, POSITION_FILES) or [
-            file for axis in ("latitude", "longitude") for file in _named(path.parent, NAMES[axis][:-1])
-        ]
+        beside = positions_beside(path)
         parts = [*map(_array, beside), array]
         if {len(part) for part in parts} != {len(array)} or np.column_stack(parts).shape[1] != 3:
             shapes = ", ".join(
