@@ -9,9 +9,11 @@ from pathlib import Path
 
 from foodsat_shared import FoodsatError
 from foodsat_shared.files import draft_beside, flush_to_disk, naming_write_faults
+from foodsat_shared.manifest import MANIFEST
 
 AT_FDCWD = -100
 RENAME_EXCHANGE = 2
+SIGNS_OF_WORK = (MANIFEST, "model.tflite", "report.html")
 
 
 def _files_in(folder: Path) -> list[Path]:
@@ -50,6 +52,15 @@ def check_replaceable(folder: Path) -> None:
         raise FoodsatError(
             f"{folder}: it is written by replacing it whole, so it cannot be the current folder or a mount "
             "point. Name a folder inside it."
+        )
+
+
+def check_own_folder(folder: Path, own_index: str) -> None:
+    """As `check_replaceable`, and refuse a bundle, a model or a report that has no `own_index` beside it."""
+    check_replaceable(folder)
+    if not (folder / own_index).is_file() and any((folder / name).exists() for name in SIGNS_OF_WORK):
+        raise FoodsatError(
+            f"{folder}: it holds another command's work, which would be lost. Name another folder."
         )
 
 

@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Any
 
-from foodsat_ground.data.files.folders import check_replaceable
 from foodsat_ground.data.files.plain_json import json_text
 from foodsat_shared import FoodsatError
-from foodsat_shared.manifest import MANIFEST, read_versioned
+from foodsat_shared.manifest import read_versioned
 
 KIND, FORMAT = "landcover", 1
 FACTS = "landcover.json"
@@ -18,16 +17,6 @@ KEYS = ("classes", "pictures", "recipe", "settings", "cpu_s", "wall_s")
 
 def is_landcover_run(path: Path) -> bool:
     return (path / FACTS).is_file()
-
-
-def check_landcover_folder(folder: Path) -> None:
-    check_replaceable(folder)
-    if not is_landcover_run(folder) and any(
-        (folder / name).exists() for name in (MANIFEST, TFLITE, "report.html")
-    ):
-        raise FoodsatError(
-            f"{folder}: it holds another command's work, which would be lost. Name another folder."
-        )
 
 
 def write_landcover_facts(draft: Path, facts: dict[str, Any]) -> None:

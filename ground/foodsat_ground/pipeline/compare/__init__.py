@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from foodsat_ground.data.files.folders import check_replaceable, whole_folder
+from foodsat_ground.data.files.folders import check_own_folder, whole_folder
 from foodsat_ground.data.files.plain_json import json_text
 from foodsat_ground.data.pictures import whole_tiles
 from foodsat_ground.learn.scores import BIN_NAMES, bin_of
@@ -21,7 +21,7 @@ from foodsat_shared import FoodsatError
 from foodsat_shared.tables import write_csv
 
 KIND, FORMAT = "study", 1
-CACHE = "cache"
+FACTS, CACHE = "study.json", "cache"
 # Every method is measured against the best guess that needs no picture.
 YARDSTICK = "location"
 
@@ -63,7 +63,8 @@ def _rows(results: Results, truth: np.ndarray, groups: np.ndarray, threshold: fl
     rows = []
     for (name, split), finished in results.items():
         method, own = METHODS[name], scores[name, split]
-        row: Facts = {"method": name, "title": method.title, "split": split, "sees": method.sees}
+        row: Facts = {"method": name, "title": method.title, "sees": method.sees}
+        row |= {"split": split, "leaky": split == "paper"}
         row |= {score: with_interval(values) for score, values in own.items()}
         if (YARDSTICK, split) in scores:
             row["r2_above_location"] = with_interval(own["r2"] - scores[YARDSTICK, split]["r2"])
@@ -105,7 +106,7 @@ def _survey_facts(opened: Opened, settings: CompareSettings, threshold: float) -
 
 def _write_tables(draft: Path, facts: Facts, results: Results, runner: Runner) -> None:
     table = [
-        {name: row[name] for name in ("method", "split", "budget", "size_bytes", "cpu_s", "wall_s")}
+        {name: row[name] for name in ("method", "split", "leaky", "budget", "size_bytes", "cpu_s", "wall_s")}
         | {
             score + end: row[score][part]
             for score in SCORE_NAMES
@@ -123,12 +124,12 @@ def _write_tables(draft: Path, facts: Facts, results: Results, runner: Runner) -
     write_csv(
         draft / "predictions.csv", list(columns), (dict(zip(columns, row, strict=True)) for row in rows)
     )
-    (draft / "study.json").write_text(json_text({"kind": KIND, "format": FORMAT, **facts}, indent=1), "utf-8")
+    (draft / FACTS).write_text(json_text({"kind": KIND, "format": FORMAT, **facts}, indent=1), "utf-8")
 
 
 def compare(out: Path, settings: CompareSettings) -> Facts:
     asked = _asked_for(settings)
-    check_replaceable(out)
+    check_own_folder(out, FACTS)
     opened = open_examples(settings, out)
     if (
         settings.split == "paper"

@@ -41,7 +41,10 @@ class Finished:
 def _content(settings: CompareSettings, names: list[str]) -> list[Any]:
     """A file that was renamed is still the same input."""
     values = recorded([getattr(settings, name) for name in names])
-    return [value["sha256"] if isinstance(value, dict) else value for value in values]
+    return [
+        value["sha256"] + value.get("companions_sha256", "") if isinstance(value, dict) else value
+        for value in values
+    ]
 
 
 class Runner:

@@ -8,7 +8,7 @@ import numpy as np
 
 from foodsat_ground.data.files.checkpoint import key_of
 from foodsat_ground.data.files.digest import sha256_of
-from foodsat_ground.data.landcover import read_landcover
+from foodsat_ground.data.landcover import landcover_sources, read_landcover
 from foodsat_ground.data.landcover.labelled import Part
 from foodsat_ground.data.landcover.run import NETWORK, is_landcover_run, read_landcover_facts
 from foodsat_ground.data.pictures import cut_pictures
@@ -59,9 +59,8 @@ class LandcoverStarts:
     @cached_property
     def _pictures_key(self) -> str:
         assert self._pictures
-        # SAT-6's CSV files are read together, whichever of them is named.
-        whole = self._pictures.parent if self._pictures.suffix.lower() == ".csv" else self._pictures
-        return key_of([sha256_of(whole), self._settings.budget, self._settings.seed])
+        hashes = map(sha256_of, landcover_sources(self._pictures))
+        return key_of([*hashes, self._settings.budget, self._settings.seed])
 
     def key(self, dense: int) -> str:
         return sha256_of(self._runs[dense] / NETWORK) if dense in self._runs else self._pictures_key

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from foodsat_ground.data.files.checkpoint import key_of
 from foodsat_ground.data.files.digest import recorded
-from foodsat_ground.data.files.folders import scratch_for, whole_folder
+from foodsat_ground.data.files.folders import check_own_folder, scratch_for, whole_folder
 from foodsat_ground.data.landcover import read_landcover
 from foodsat_ground.data.landcover import run as run_files
 from foodsat_ground.data.landcover.labelled import Labelled, Part
@@ -105,7 +105,7 @@ def learn_landcover(data: Labelled, out: Path, options: LandcoverOptions) -> Fac
 def train_landcover(out: Path, settings: LandcoverOptions) -> Facts:
     assert settings.landcover is not None
     _check_options(settings)
-    run_files.check_landcover_folder(out)
+    check_own_folder(out, run_files.FACTS)
     if out.resolve().is_relative_to(settings.landcover.resolve()):
         raise FoodsatError(
             f"{out}: it lies among the pictures, where it would count as a class. Name another folder."
