@@ -169,3 +169,9 @@ def test_class_may_be_called_train_or_have_folders_of_its_own(tmp_path):
     names = ["train", *(f"crops/field {number}" for number in range(5))]
     data = read_landcover(write_class_folders(tmp_path / "set", PICTURES, LABELS, names), tmp_path)
     assert data.classes == ("crops", "train") and np.bincount(data.labels).tolist() == [15, 3]
+
+
+def test_annotations_as_a_spreadsheet_saves_them_keep_their_names(tmp_path):
+    path = write_sat6_csv(tmp_path / "sat6", PICTURES, LABELS, 12) / "sat6annotations.csv"
+    path.write_text("Classes\n\n" + path.read_text().replace("water", '"(deep) water!"').replace("1", "1.0"))
+    assert read_landcover(path, tmp_path).classes == (*SAT6_CLASSES[:5], "(deep) water!")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain, islice
 from pathlib import Path
 
@@ -22,7 +23,7 @@ BLOCK_ROWS = 512
 LONGEST_LINE = 2**20
 FILE_NAME = re.compile(r"(?:([xy]_(?:train|test))(?:_sat\d)?|sat\d_?(annotations))\.csv", re.IGNORECASE)
 TO_SPACES = str.maketrans(',;|"', "    ")
-NAME_AND_CODE = re.compile(r"\W*(.*?)\W+((?:[01]\W+)+)")
+SEPARATOR = re.compile(r"[,;|\t]")
 
 
 def find_sat6_csv(folder: Path) -> dict[str, Path]:
@@ -86,11 +87,13 @@ def _read_classes(path: Path | None, count: int) -> tuple[str, ...]:
         return tuple(f"class {number + 1}" for number in range(count))
     names, codes = [], []
     for _, line in islice(_lines(path), 10 * count):
-        match = NAME_AND_CODE.fullmatch(line[:4096] + "\n")
-        if match and len(code := re.findall("[01]", match[2])) == count:
-            names.append(match[1])
-            codes.append(code)
-    return name_classes(names, np.array(codes, int).reshape(-1, count), count, str(path))
+        cells = [cell for part in SEPARATOR.split(line) if (cell := part.strip(' "\n'))]
+        # A title or a header has no code, and a class that lacks one is missed below.
+        with suppress(ValueError):
+            if len(cells) > count:
+                codes.append([float(cell) for cell in cells[-count:]])
+                names.append(", ".join(cells[:-count]))
+    return name_classes(names, np.array(codes).reshape(-1, count), count, str(path))
 
 
 def read_sat6_csv(folder: Path, files: dict[str, Path], scratch: Path) -> Labelled:
