@@ -101,7 +101,7 @@ def test_other_code_does_not_take_the_cached_stage(tmp_path, monkeypatch):
         return cached(tmp_path, "stage", "file", [], lambda out: {"n": out.write_text("a")}).facts["cached"]
 
     assert [was_cached(), was_cached()] == [False, True]
-    monkeypatch.setattr("foodsat_ground.pipeline.cache._source_sha256", lambda: "newer")
+    monkeypatch.setattr("foodsat_ground.data.files.digest._source_sha256", lambda: "newer")
     assert not was_cached()
 
 

@@ -1,9 +1,7 @@
 """Arrays and facts in one file, written whole."""
 
-import hashlib
 import json
 import zipfile
-from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -13,11 +11,6 @@ from numpy.typing import NDArray
 from foodsat_shared.files import whole_file
 
 FORMAT_VERSION = 1
-
-
-def key_of(inputs: Any) -> str:
-    """Name the work that this version of foodsat does with these inputs."""
-    return hashlib.sha256(json.dumps([version("foodsat"), inputs], sort_keys=True).encode()).hexdigest()[:16]
 
 
 def write_checkpoint(path: Path, facts: dict[str, Any], arrays: dict[str, NDArray[Any]]) -> None:

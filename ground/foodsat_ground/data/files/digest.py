@@ -1,6 +1,7 @@
 """Content hashes of inputs, for manifests and caches."""
 
 import contextlib
+import functools
 import hashlib
 from pathlib import Path
 from typing import Any
@@ -55,3 +56,15 @@ def recorded(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [recorded(item) for item in value]
     return value
+
+
+@functools.cache
+def _source_sha256() -> str:
+    """The code can change while the version number stays, as on a checkout."""
+    sources = sorted(Path(__file__).parents[2].rglob("*.py"))
+    return hashlib.sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()
+
+
+def key_of(inputs: object) -> str:
+    """Name the work that this code does with these inputs, whose `repr` must tell them apart."""
+    return hashlib.sha256(repr((_source_sha256(), inputs)).encode()).hexdigest()[:16]

@@ -6,8 +6,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from foodsat_ground.data.files.checkpoint import key_of, read_checkpoint, write_checkpoint
-from foodsat_ground.data.files.digest import recorded, sha256_of
+from foodsat_ground.data.files.checkpoint import read_checkpoint, write_checkpoint
+from foodsat_ground.data.files.digest import key_of, recorded, sha256_of
 from foodsat_ground.data.model.resnet_weights import find_resnet_weights, read_resnet_weights
 from foodsat_ground.learn.stopwatch import Stopwatch
 from foodsat_ground.learn.study.learner import Material

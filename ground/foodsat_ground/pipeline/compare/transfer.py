@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foodsat_ground.data.files.checkpoint import key_of
-from foodsat_ground.data.files.digest import sha256_of
+from foodsat_ground.data.files.digest import key_of, sha256_of
 from foodsat_ground.data.landcover import landcover_sources, read_landcover
 from foodsat_ground.data.landcover.labelled import Part
 from foodsat_ground.data.landcover.run import NETWORK, is_landcover_run, read_landcover_facts

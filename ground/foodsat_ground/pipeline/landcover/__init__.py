@@ -6,8 +6,7 @@ from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
-from foodsat_ground.data.files.checkpoint import key_of
-from foodsat_ground.data.files.digest import recorded
+from foodsat_ground.data.files.digest import key_of, recorded
 from foodsat_ground.data.files.folders import check_own_folder, scratch_for, whole_folder
 from foodsat_ground.data.landcover import read_landcover
 from foodsat_ground.data.landcover import run as run_files

@@ -1,13 +1,11 @@
 """`foodsat map`: stream imagery through a model into a need map."""
 
-import hashlib
 import math
 from collections.abc import Iterator
-from importlib.metadata import version
 from pathlib import Path
 
 from foodsat_ground.data.executors import in_order, open_executor
-from foodsat_ground.data.files.digest import sha256_of
+from foodsat_ground.data.files.digest import key_of, sha256_of
 from foodsat_ground.data.files.journal import Journal, journal_beside
 from foodsat_ground.data.grid import Window, describe_bounds
 from foodsat_ground.data.imagery import Imagery, open_imagery
@@ -90,8 +88,7 @@ def _fingerprint(source: MapSource, job: MapJob, settings: MapSettings) -> str:
     files = [scene.files for scene in job.imagery.scenes]
     options = {name: getattr(settings, name) for name in MapSettings.model_fields if name != "scheduler"}
     outline = job.area and job.area.outline.wkb
-    parts = version("foodsat"), sha256_of(source.record), files, options, outline
-    return hashlib.sha256(repr(parts).encode()).hexdigest()
+    return key_of((sha256_of(source.record), files, options, outline))
 
 
 def _fill(journal: Journal, job: MapJob, windows: list[Window], scheduler: str | None) -> int:
