@@ -15,6 +15,6 @@ def demo(foodsat, tmp_path_factory):
         shutil.copytree(ready, folder)
     done = foodsat.run("demo", cwd=folder.parent)
     assert done.returncode == 0, done.stderr
-    assert "tensorflow" not in done.stderr.lower()
+    assert [line for line in done.stderr.splitlines() if "100%" not in line] == []
     assert Path(folder.parent, done.stdout.splitlines()[-1].removeprefix("Open ")).is_file()
     return folder

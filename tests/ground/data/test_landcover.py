@@ -175,3 +175,13 @@ def test_annotations_as_a_spreadsheet_saves_them_keep_their_names(tmp_path):
     path = write_sat6_csv(tmp_path / "sat6", PICTURES, LABELS, 12) / "sat6annotations.csv"
     path.write_text("Classes\n\n" + path.read_text().replace("water", '"(deep) water!"').replace("1", "1.0"))
     assert read_landcover(path, tmp_path).classes == (*SAT6_CLASSES[:5], "(deep) water!")
+
+
+@pytest.mark.parametrize(
+    "names", [("seg_train/seg_train", "seg_test/seg_test"), ("Train set", "test_images")]
+)
+def test_parts_with_longer_names_are_not_taken_for_classes(tmp_path, names):
+    for name, half in zip(names, (slice(0, 12), slice(12, None)), strict=True):
+        write_class_folders(tmp_path / "parted" / name, PICTURES[half], LABELS[half])
+    plain = write_class_folders(tmp_path / "plain", PICTURES, LABELS)
+    assert read_landcover(tmp_path / "parted", tmp_path).classes == read_landcover(plain, tmp_path).classes

@@ -1,5 +1,6 @@
 """One picture: three bands, from one file or from three, with north up."""
 
+import atexit
 import threading
 from collections import OrderedDict
 from dataclasses import dataclass
@@ -20,6 +21,13 @@ Mask = NDArray[np.bool_]
 
 OPEN_FILES_A_THREAD = 12
 _thread = threading.local()
+
+
+@atexit.register
+def _close_main_threads_files() -> None:
+    """rasterio cannot close a file once Python has begun to take its modules apart."""
+    for dataset in _thread.__dict__.pop("handles", {}).values():
+        dataset.close()
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """A folder or zip in which each picture lies in the folder of its class."""
 
 import os
+import re
 import zipfile
 import zlib
 from collections import Counter
@@ -70,20 +71,25 @@ def _is_picture(name: PurePosixPath) -> bool:
     return name.suffix.lower() in SUFFIXES and not hidden
 
 
+def _part_named(folder: str) -> Part | None:
+    """Take `train`, `seg_train` and `Train set`, but not `train_station`."""
+    name = re.sub(r"[ _-]?(set|data|images)$", "", folder.lower())
+    return PART_FOLDERS.get(re.split("[ _-]", name)[-1])
+
+
 def _class_and_part(names: list[PurePosixPath]) -> dict[PurePosixPath, tuple[str, Part]]:
     """Classes are the first folders that differ. A picture above them, such as a preview, is in none."""
-    named = {PART_FOLDERS.get(folder.lower()) for name in names for folder in name.parts[:-1]} - {None}
+    folders = {folder for name in names for folder in name.parts[:-1]}
+    named = {folder: part for folder in folders if (part := _part_named(folder)) is not None}
     # On its own, a folder called train may well be a class.
-    part_of = PART_FOLDERS if len(named) > 1 else {}
-    paths = {name: [folder for folder in name.parts[:-1] if folder.lower() not in part_of] for name in names}
+    part_of = named if len(set(named.values())) > 1 else {}
+    paths = {name: [folder for folder in name.parts[:-1] if folder not in part_of] for name in names}
     for depth in range(DEEPEST_FOLDER):
         if len({path[depth] for path in paths.values() if len(path) > depth}) > 1:
             break
 
     def part(name: PurePosixPath) -> Part:
-        return next(
-            (part_of[each.lower()] for each in name.parts[-2::-1] if each.lower() in part_of), Part.TRAIN
-        )
+        return next((part_of[each] for each in name.parts[-2::-1] if each in part_of), Part.TRAIN)
 
     return {name: (path[depth], part(name)) for name, path in paths.items() if len(path) > depth}
 
