@@ -80,7 +80,7 @@ def _part_named(folder: str) -> Part | None:
 def _class_and_part(names: list[PurePosixPath]) -> dict[PurePosixPath, tuple[str, Part]]:
     """Classes are the first folders that differ. A picture above them, such as a preview, is in none."""
     folders = {folder for name in names for folder in name.parts[:-1]}
-    named = {folder: part for folder in folders if (part := _part_named(folder)) is not None}
+    named = {folder: found for folder in folders if (found := _part_named(folder)) is not None}
     # On its own, a folder called train may well be a class.
     part_of = named if len(set(named.values())) > 1 else {}
     paths = {name: [folder for folder in name.parts[:-1] if folder not in part_of] for name in names}
