@@ -1,4 +1,4 @@
-/* The route mission's table, and what its parts share. docs/route-table.md gives the bytes. */
+/* The route mission's table, and what its parts share. docs/reference/route-table.md gives the bytes. */
 #ifndef FS_ROUTE_H
 #define FS_ROUTE_H
 

@@ -48,7 +48,7 @@ def prefix(tmp_path_factory):
 @pytest.fixture
 def guide(tmp_path):
     """The integration guide's program and CMake file, as it prints them."""
-    page = (ROOT / "docs/flight-library.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/guides/flight-library.md").read_text(encoding="utf-8")
     for language, name in (("c", "main.c"), ("cmake", "CMakeLists.txt")):
         (tmp_path / name).write_text(re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1])
     return tmp_path

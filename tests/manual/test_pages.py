@@ -11,11 +11,13 @@ from pathlib import Path
 import pytest
 
 from foodsat_ground.cli.group import SUMMARIES
+from tests.manual.write_reference import GENERATED
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
+WRITTEN_PAGES = [page for page in PAGES if GENERATED.strip() not in page.read_text(encoding="utf-8")]
 ENVIRONMENT = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+each_page = pytest.mark.parametrize("page", WRITTEN_PAGES, ids=lambda page: page.stem)
 
 
 def blocks(page, *languages):
@@ -30,7 +32,7 @@ def flags_of(program, command):
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if blocks(page, "sh", "python")], ids=lambda page: page.stem
+    "page", [page for page in WRITTEN_PAGES if blocks(page, "sh", "python")], ids=lambda page: page.stem
 )
 def test_the_examples_run(page, demo, tmp_path):
     shutil.copytree(demo, tmp_path / "demo")
@@ -78,4 +80,4 @@ def test_the_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text(encoding="utf-8")
-    assert [page.name for page in PAGES[1:] if f"docs/{page.name}" not in readme] == []
+    assert [page.name for page in PAGES[1:] if str(page.relative_to(ROOT)) not in readme] == []

@@ -129,12 +129,13 @@ def settings_sections(title, model):
 
 def settings_page():
     yield "# Settings"
-    yield f"This page lists every key of a [mission file](../missions.md).\n{GENERATED}"
+    yield f"This page lists every key of a [mission file](../guides/missions.md).\n{GENERATED}"
     yield (
         "The key `look_ahead` is also the flag `--look-ahead` of the table's [command](commands.md), and a\n"
         "keyword of its [Python function](python.md). A key above the tables serves every stage that has\n"
-        "it. A key that is given where it has no effect is refused. [Missions](../missions.md) explains the\n"
-        "keys above the tables, and [sizing](../sizing.md) those of a constellation."
+        "it. A key that is given where it has no effect is refused. [Missions](../guides/missions.md) "
+        "explains the\n"
+        "keys above the tables, and [sizing](../guides/sizing.md) those of a constellation."
     )
     yield from settings_sections("Above the tables", Head)
     for name, model in STAGES.items():

@@ -1,5 +1,5 @@
 /* The look-ahead camera: where a footprint lies in a raw frame, and the tile that is sampled there.
- * docs/camera.md gives the model, and the bytes of a policy's camera section. */
+ * docs/guides/camera.md gives the model, and the bytes of a policy's camera section. */
 #ifndef FS_CAMERA_H
 #define FS_CAMERA_H
 

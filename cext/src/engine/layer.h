@@ -1,4 +1,4 @@
-/* The parts of a model file, as docs/model-format.md lays them out. */
+/* The parts of a model file, as docs/reference/model-format.md lays them out. */
 #ifndef FS_LAYER_H
 #define FS_LAYER_H
 

@@ -1,4 +1,4 @@
-/* The receding-horizon search of a pass. docs/pass-table.md describes it. */
+/* The receding-horizon search of a pass. docs/reference/pass-table.md describes it. */
 #ifndef FS_PASS_SEARCH_H
 #define FS_PASS_SEARCH_H
 

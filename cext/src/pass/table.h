@@ -1,4 +1,4 @@
-/* The table that a pass flies by. docs/pass-table.md gives its bytes. */
+/* The table that a pass flies by. docs/reference/pass-table.md gives its bytes. */
 #ifndef FS_PASS_TABLE_H
 #define FS_PASS_TABLE_H
 

@@ -1,4 +1,4 @@
-"""A spacecraft's limits, as its TOML file gives them. docs/spacecraft.md has the format."""
+"""A spacecraft's limits, as its TOML file gives them. docs/guides/spacecraft.md has the format."""
 
 from collections.abc import Mapping
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The part of a policy file that all missions share. docs/policy-format.md gives its bytes."""
+"""The part of a policy file that all missions share. docs/reference/policy-format.md gives its bytes."""
 
 import struct
 from collections.abc import Callable, Sequence

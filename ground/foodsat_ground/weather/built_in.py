@@ -1,4 +1,4 @@
-"""The weather that real passes take when none is given. docs/weather.md has its source and command."""
+"""The weather that real passes take when none is given. docs/guides/weather.md has its source and command."""
 
 from foodsat_ground.weather.model import Scale, Weather
 

@@ -1,1 +1,1 @@
-"""The link between a host and a board. docs/link-messages.md gives its bytes."""
+"""The link between a host and a board. docs/reference/link-messages.md gives its bytes."""

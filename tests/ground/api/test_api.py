@@ -67,7 +67,9 @@ def test_the_import_loads_no_library():
 
 
 def test_mypy_passes_the_manuals_script_and_catches_wrong_calls(tmp_path):
-    script = re.search(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text("utf-8"), re.DOTALL)[1]
+    script = re.search(
+        r"```python\n(.*?)```", (ROOT / "docs/guides/python.md").read_text("utf-8"), re.DOTALL
+    )[1]
     assert len(script.splitlines()) < 15 and script.count("import ") == 1
     wrong = [
         'fg.plan_passes("need.tif", dayz=7)',

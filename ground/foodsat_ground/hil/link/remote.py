@@ -51,7 +51,8 @@ class Remote:
             return read(reply)
         except (ValueError, struct.error):
             raise BoardFault(
-                f"The board's reply to {command.name} is malformed. docs/link-messages.md gives its bytes."
+                f"The board's reply to {command.name} is malformed. docs/reference/link-messages.md gives "
+                "its bytes."
             ) from None
 
     def tell(self, command: Command, body: bytes = b"") -> None:

@@ -1,4 +1,4 @@
-"""The policy that a pass flies by. docs/pass-table.md gives its bytes."""
+"""The policy that a pass flies by. docs/reference/pass-table.md gives its bytes."""
 
 import struct
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""libfoodsat's layers, as docs/model-format.md describes them."""
+"""libfoodsat's layers, as docs/reference/model-format.md describes them."""
 
 from dataclasses import dataclass, replace
 from enum import IntEnum

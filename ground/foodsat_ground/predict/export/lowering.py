@@ -39,7 +39,8 @@ class Unpackable(FoodsatError):
     def __init__(self, source: str, reasons: list[str]) -> None:
         self.reasons = reasons
         super().__init__(
-            f"{source}: libfoodsat cannot take {'; '.join(reasons)}. docs/engine.md lists what it takes. "
+            f"{source}: libfoodsat cannot take {'; '.join(reasons)}. docs/methods/engine.md lists what it "
+            "takes. "
             "Change the network, or fly it on LiteRT."
         )
 

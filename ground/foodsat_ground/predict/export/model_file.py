@@ -1,4 +1,4 @@
-"""Writing model.bin, as docs/model-format.md lays it out."""
+"""Writing model.bin, as docs/reference/model-format.md lays it out."""
 
 import math
 import struct

@@ -1,6 +1,6 @@
 """Value iteration for the route's MDP, a stochastic shortest path problem whose state is (cell, cloud bit).
 
-Its result is the value table that flies, whose bytes docs/route-table.md gives.
+Its result is the value table that flies, whose bytes docs/reference/route-table.md gives.
 """
 
 import bisect
