@@ -1,4 +1,4 @@
-"""Writes docs/reference/ from the commands, the settings and the docstrings: `make reference`."""
+"""Writes docs/reference/ from the commands, the settings, the docstrings and foodsat.h: `make reference`."""
 
 import argparse
 import inspect
@@ -17,6 +17,7 @@ from foodsat_ground.cli.group import SUMMARIES, foodsat
 from foodsat_ground.mission.mission_file import STAGES, Head
 from foodsat_ground.settings import Settings
 from foodsat_onboard.cli import _parser
+from tests.manual.c_reference import c_page
 
 FOLDER = Path(__file__).parents[2] / "docs/reference"
 GENERATED = "`make reference` writes it from the code, so change the code and not this page."
@@ -195,7 +196,12 @@ def python_page():
 
 
 def pages():
-    made = {"commands.md": commands_page(), "settings.md": settings_page(), "python.md": python_page()}
+    made = {
+        "commands.md": commands_page(),
+        "settings.md": settings_page(),
+        "python.md": python_page(),
+        "c.md": c_page(GENERATED),
+    }
     return {FOLDER / name: "\n\n".join(filter(None, blocks)) + "\n" for name, blocks in made.items()}
 
 
