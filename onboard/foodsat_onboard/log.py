@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from foodsat_onboard.policy import Flight
+from foodsat_onboard.flight import Flight
 from foodsat_shared import FoodsatError
 from foodsat_shared.grid import LEVEL_ONE, UNKNOWN
 from foodsat_shared.outputs import check_out_file, head_of, starts_with

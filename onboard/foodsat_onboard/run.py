@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from foodsat_onboard.flight import Flight
 from foodsat_onboard.frame_table import REQUIRED, ListedFrame
 from foodsat_onboard.frames import Frame, read_frame, read_raw_frame
 from foodsat_onboard.log import log_row
 from foodsat_onboard.model import Model
-from foodsat_onboard.policy import Flight, Policy
+from foodsat_onboard.policy import Policy
 from foodsat_shared import FoodsatError
 
 UNREADABLE = "unreadable"

@@ -15,7 +15,8 @@ from foodsat_onboard.engine_option import add_engine_option
 from foodsat_onboard.frames import read_frame
 from foodsat_onboard.log import COLUMNS, check_log, share_of, write_log
 from foodsat_onboard.model import Model
-from foodsat_onboard.policy import STEP_LAYOUT, Policy
+from foodsat_onboard.policy import Policy
+from foodsat_onboard.steps import STEP_LAYOUT
 from foodsat_shared import FoodsatError
 from foodsat_shared.files import read_bytes
 from foodsat_shared.words import aligned, number_text

@@ -15,7 +15,7 @@ from foodsat_ground.hil.verdict import PERCENTILES, TrialResult, deadlines_ms, p
 from foodsat_ground.report import style
 from foodsat_ground.report.maps import draw_path, draw_picture
 from foodsat_ground.report.page import Page
-from foodsat_onboard.policy import Manoeuvre
+from foodsat_onboard.steps import Manoeuvre
 from foodsat_shared.grid import LEVEL_ONE, UNKNOWN
 from foodsat_shared.link.messages import Observation, RawFrame, Source
 from foodsat_shared.tables import Row, write_csv

@@ -13,7 +13,7 @@ from foodsat_ground.hil.link.remote import Status
 from foodsat_ground.hil.test_flight import TestFlight
 from foodsat_ground.tasking.camera import SimulatedCamera
 from foodsat_onboard import Flight
-from foodsat_onboard.policy import Manoeuvre
+from foodsat_onboard.steps import Manoeuvre
 from foodsat_shared.link.messages import STAGES, Observation, RawFrame
 
 STEP = np.dtype([(name, np.float32) for name in ("row", "col", "capture", *STAGES, "round_trip")])

@@ -1,8 +1,8 @@
 """The board's tables, and flights on their live pair."""
 
+from foodsat_onboard.flight import Flight
 from foodsat_onboard.link.cues import CuedFlight, FlightHere
 from foodsat_onboard.native import ffi
-from foodsat_onboard.policy import Flight
 from foodsat_onboard.tables import Tables
 
 

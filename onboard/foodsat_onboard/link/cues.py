@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_onboard.camera import Pose
+from foodsat_onboard.flight import Flight
 from foodsat_onboard.model import Model, Scores
 from foodsat_onboard.native import check, ffi, lib
-from foodsat_onboard.policy import Flight, Policy
+from foodsat_onboard.policy import Policy
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.messages import (
     Cells,

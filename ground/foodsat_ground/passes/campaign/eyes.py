@@ -20,7 +20,7 @@ from foodsat_ground.tasking.camera import SimulatedCamera, TerrainPixels, terrai
 from foodsat_ground.weather.fields import Seed
 from foodsat_ground.weather.opacity import Opacity, cloud_levels
 from foodsat_onboard import Model
-from foodsat_onboard.policy import Flight
+from foodsat_onboard.flight import Flight
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,7 +17,8 @@ from foodsat_ground.passes.problem import Overflight, Problem
 from foodsat_ground.passes.solver.table import Allowance, Blend, Outlook, pass_policy
 from foodsat_ground.passes.terrain import Indices
 from foodsat_onboard import Policy
-from foodsat_onboard.policy import Flight, Steps
+from foodsat_onboard.flight import Flight
+from foodsat_onboard.steps import Steps
 from foodsat_shared.grid import LEVEL_ONE
 
 Flags = NDArray[np.bool_]

@@ -13,9 +13,10 @@ from foodsat_ground.tasking.camera import SimulatedCamera
 from foodsat_ground.tasking.policy_file import PolicyHead, policy_bytes
 from foodsat_ground.weather.opacity import Opacity, cloud_levels, is_cloudy
 from foodsat_onboard import Policy
+from foodsat_onboard.flight import Flight
 from foodsat_onboard.model import Model
 from foodsat_onboard.native import ffi
-from foodsat_onboard.policy import Flight, Step
+from foodsat_onboard.steps import Step
 
 Cells = NDArray[np.intp]  # [moves + 1, 2], from the start on
 # From a cloud field and its run's number to the cells flown.
