@@ -36,6 +36,7 @@ if TYPE_CHECKING:
         export_model,
         fit_weather,
         map_need,
+        pass_environment,
         plan_passes,
         plan_route,
         simulate,
@@ -53,23 +54,25 @@ if TYPE_CHECKING:
         TrainResult,
         WeatherResult,
     )
-    from foodsat_ground.passes.campaign.environment.opening import pass_environment
     from foodsat_ground.route.search.monte_carlo import path_probability
     from foodsat_ground.route.search.shortest_path import find_route
     from foodsat_shared import FoodsatError
 else:
-    _import_module("foodsat_ground.shadowing").hide_coverage_reports()
+    from foodsat_ground import libraries as _libraries
+
+    _libraries.hide_coverage_reports()
     # Loaded on first use, so that a command pays only for the libraries that it needs.
     _HOMES = dict.fromkeys(__all__, "foodsat_ground.api.functions") | {
         "FoodsatError": "foodsat_shared",
         "find_route": "foodsat_ground.route.search.shortest_path",
-        "pass_environment": "foodsat_ground.passes.campaign.environment.opening",
         "path_probability": "foodsat_ground.route.search.monte_carlo",
     }
 
     def __getattr__(name):
         if name not in _HOMES:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        if name != "FoodsatError":
+            _libraries.check_ground_extra()
         return getattr(_import_module(_HOMES[name]), name)
 
     def __dir__():

@@ -3,9 +3,9 @@
 import atexit
 import gc
 import warnings
-from importlib.util import find_spec
 
-from foodsat_shared.errors import FoodsatError, exit_on_input_fault
+from foodsat_ground.libraries import check_ground_extra
+from foodsat_shared.errors import exit_on_input_fault
 
 
 def main() -> None:
@@ -14,11 +14,7 @@ def main() -> None:
     atexit.register(gc.freeze)
     warnings.filterwarnings("ignore", "ai-edge-litert support for Python 3.10")
     with exit_on_input_fault():
-        if not all(find_spec(library) for library in ("click", "pydantic", "rasterio", "numba")):
-            raise FoodsatError(
-                "foodsat: this install has only the onboard part (`foodsat-onboard`). For the ground tools, "
-                "install the extra foodsat[ground]: in the source folder, pip install '.[ground]'"
-            )
+        check_ground_extra()
         from foodsat_ground.cli.group import foodsat
 
         foodsat(prog_name="foodsat")

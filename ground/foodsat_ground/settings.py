@@ -2,7 +2,7 @@
 
 import difflib
 import inspect
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args, get_origin
@@ -20,6 +20,7 @@ from pydantic import (
     model_validator,
 )
 
+from foodsat_ground.spelling import IdleSetting, key_of_field
 from foodsat_shared import FoodsatError
 from foodsat_shared.layers import split_layer
 
@@ -46,17 +47,14 @@ class Applies:
         names = inspect.signature(self.holds).parameters
         return names.keys() <= known.keys() and not self.holds(*(known[name] for name in names))
 
+    def refusal(self, field: str) -> str:
+        mend = "Add that, or leave it out." if self.when.startswith("with `") else "Leave it out."
+        return f"`{key_of_field(field)}`: it has an effect only {self.when}. {mend}"
+
 
 def rules(*each: Applies) -> tuple[Applies, ...]:
+    """Lets a subclass have another number of rules than its base, which mypy would refuse in a tuple."""
     return each
-
-
-class IdleSetting(FoodsatError):
-    """Names settings in backticks, so that a command can spell them as flags."""
-
-    def __init__(self, name: str, rule: Applies) -> None:
-        mend = "Add that, or leave it out." if rule.when.startswith("with `") else "Leave it out."
-        super().__init__(f"`{name.rstrip('_')}`: it has an effect only {rule.when}. {mend}")
 
 
 class Settings(BaseModel):
@@ -70,7 +68,7 @@ class Settings(BaseModel):
         extra="forbid",
         allow_inf_nan=False,
         defer_build=True,
-        alias_generator=lambda name: name.rstrip("_"),  # `from_` is typed `from`
+        alias_generator=key_of_field,
         populate_by_name=True,
     )
 
@@ -87,18 +85,21 @@ class Settings(BaseModel):
     def all_rules(cls) -> list[Applies]:
         return [rule for base in cls.__mro__ for rule in vars(base).get("APPLIES", ())]
 
-    def idle(self, **facts: Any) -> Iterator[tuple[str, Applies]]:
-        """Yield each field that was given to no effect, with its rule. An unchanged "off" is no fault."""
+    def idle(self, **facts: Any) -> dict[str, str]:
+        """Return each field that was given to no effect, with the reason. An unchanged "off" is no fault."""
         fields, known = type(self).model_fields, dict(self) | facts
+        reasons: dict[str, str] = {}
         for rule in self.all_rules():
             given = [name for name in rule.fields.split() if name in self.model_fields_set]
             asked = [name for name in given if known[name] or known[name] != fields[name].default]
             if asked and rule.fails(known):
-                yield from ((name, rule) for name in asked)
+                for name in asked:
+                    reasons.setdefault(name, rule.refusal(name))
+        return reasons
 
     def refuse_idle(self, **facts: Any) -> None:
-        for name, rule in self.idle(**facts):
-            raise IdleSetting(name, rule)
+        for reason in self.idle(**facts).values():
+            raise IdleSetting(reason)
 
     def as_defaults(self: "SettingsT", names: Iterable[str]) -> "SettingsT":
         """Return a copy in which these fields keep their values, but do not count as given."""
@@ -125,11 +126,14 @@ class Settings(BaseModel):
     @classmethod
     def _read_as_people_mean_it(cls, value: Any, info: ValidationInfo) -> Any:
         annotation = cls.model_fields[info.field_name or ""].annotation
-        kinds = (annotation, *get_args(annotation))
-        if isinstance(value, bool) and bool not in kinds:
+        if isinstance(value, bool) and not is_switch(annotation):
             raise ValueError(f"{str(value).lower()} is only for a switch. Give a value.")
-        is_choice = any(get_origin(kind) is Literal for kind in kinds)
+        is_choice = any(get_origin(kind) is Literal for kind in (annotation, *get_args(annotation)))
         return value.strip().lower() if is_choice and isinstance(value, str) else value
+
+
+def is_switch(annotation: Any) -> bool:
+    return bool in (annotation, *get_args(annotation))
 
 
 def fields_beyond(kind: type[Settings], other: type[Settings]) -> str:

@@ -15,7 +15,7 @@ import foodsat_onboard
 from foodsat_ground.cli.command import _metavar
 from foodsat_ground.cli.group import SUMMARIES, foodsat
 from foodsat_ground.mission.mission_file import STAGES, Head
-from foodsat_ground.settings import Settings
+from foodsat_ground.settings import Settings, is_switch
 from foodsat_onboard.cli import _parser
 from tests.manual.c_reference import c_page
 
@@ -84,7 +84,7 @@ def inner_settings(annotation):
 
 
 def value_of(field):
-    if field.annotation is bool:
+    if is_switch(field.annotation):
         return "true or false"
     if inner_settings(field.annotation):
         return "table"
@@ -109,7 +109,7 @@ def default_of(field):
 
 
 def settings_sections(title, model):
-    rules = [rule for base in model.__mro__ for rule in vars(base).get("APPLIES", ())]
+    rules = model.all_rules()
     rows = [
         [
             f"`{name.rstrip('_')}`",

@@ -1,14 +1,12 @@
 """The stages as functions. Each imports its stage when called, so that none waits for another's libraries."""
 
-import functools
-import os
-import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from typing_extensions import Unpack
 
+from foodsat_ground.api.arguments import as_path, output_path, settings_from
 from foodsat_ground.api.keywords import (
     BuildKeywords,
     CoverageKeywords,
@@ -32,12 +30,15 @@ from foodsat_ground.api.results import (
     TrainResult,
     WeatherResult,
 )
-from foodsat_ground.settings import SettingsT, as_list, fill
-from foodsat_shared import FoodsatError
+from foodsat_ground.settings import as_list
 from foodsat_shared.manifest import MANIFEST, MODEL_TFLITE, NEED_MAP, WEATHER
 
+if TYPE_CHECKING:
+    from foodsat_ground.passes.campaign.environment.down_the_map import MapPassEnvironment
+    from foodsat_ground.passes.campaign.environment.on_orbit import OrbitEnvironment
+
 # `from` is a reserved word in Python.
-PASS_KEYWORDS = {"start": "from_"}
+PASS_KEYWORDS = {"from_": "start"}
 
 
 def train_model(
@@ -57,23 +58,22 @@ def train_model(
     >>> run = train_model("day.tif", "survey.csv", target="stunting")
     >>> run.summary["r2"], run.held_out["surveyed"]
     """
+    path, given = output_path(out, "run"), dict(options, imagery=imagery, survey=survey)
     if clouds is not None:
         from foodsat_ground.predict.clouds.settings import DetectorSettings
-        from foodsat_ground.predict.clouds.stage import train_detector
 
-        given = dict(options, imagery=imagery, survey=survey, clouds=clouds)
         given = {name: value for name, value in given.items() if value is not None}
-        path = _output(out, "run")
-        return TrainResult(path, train_detector(path, _settings(DetectorSettings, given)))
+        with settings_from(DetectorSettings, dict(given, clouds=clouds)) as detector_settings:
+            from foodsat_ground.predict.clouds.stage import train_detector
+
+            return TrainResult(path, train_detector(path, detector_settings))
 
     from foodsat_ground.predict.settings import TrainSettings
 
-    settings = _settings(TrainSettings, dict(options, imagery=imagery, survey=survey))
+    with settings_from(TrainSettings, given) as settings:
+        from foodsat_ground.predict.train import train
 
-    from foodsat_ground.predict.train import train
-
-    path = _output(out, "run")
-    return TrainResult(path, train(path, settings))
+        return TrainResult(path, train(path, settings))
 
 
 def export_model(
@@ -88,8 +88,9 @@ def export_model(
     from foodsat_ground.predict.export.settings import ExportSettings
     from foodsat_ground.predict.export.stage import export
 
-    settings, path = _settings(ExportSettings, options), _output(out, "bundle")
-    return BundleResult(path, export(_path(source), path, settings))
+    with settings_from(ExportSettings, options) as settings:
+        path = output_path(out, "bundle")
+        return BundleResult(path, export(as_path(source), path, settings))
 
 
 def map_need(
@@ -105,8 +106,9 @@ def map_need(
     from foodsat_ground.predict.map import stage
     from foodsat_ground.predict.map.settings import MapSettings
 
-    settings, path = _settings(MapSettings, options), _output(out, NEED_MAP)
-    return MapResult(path, stage.map_need(_path(source), _path(imagery), path, settings), _path(source))
+    with settings_from(MapSettings, options) as settings:
+        model, path = as_path(source), output_path(out, NEED_MAP)
+        return MapResult(path, stage.map_need(model, as_path(imagery), path, settings), model)
 
 
 def fit_weather(
@@ -126,8 +128,9 @@ def fit_weather(
     from foodsat_ground.weather.settings import CloudSettings
     from foodsat_ground.weather.stage import fit_clouds
 
-    settings, path = _settings(CloudSettings, options), _output(out, WEATHER)
-    return WeatherResult(path, fit_clouds([_path(each) for each in as_list(history)], path, settings))
+    with settings_from(CloudSettings, options) as settings:
+        path = output_path(out, WEATHER)
+        return WeatherResult(path, fit_clouds([as_path(each) for each in as_list(history)], path, settings))
 
 
 def plan_route(need: StrPath, *, out: StrPath | None = None, **options: Unpack[RouteKeywords]) -> PlanResult:
@@ -170,9 +173,9 @@ def simulate(
     from foodsat_ground.mission import simulate as stage
     from foodsat_ground.mission.settings import SimulateSettings
 
-    own_plan = {"name": source.name} if isinstance(source, PlanResult) else {}
-    settings, path = _settings(SimulateSettings, {**own_plan, **options}), _output(out, "report")
-    return SimulationResult(path, stage.simulate(_path(source), path, settings))
+    with settings_from(SimulateSettings, _with_plan_name(source, options)) as settings:
+        path = output_path(out, "report")
+        return SimulationResult(path, stage.simulate(as_path(source), path, settings))
 
 
 def coverage(
@@ -193,9 +196,10 @@ def coverage(
     from foodsat_ground.passes.coverage.settings import CoverageSettings
     from foodsat_ground.passes.coverage.stage import report_coverage
 
-    settings, path = _settings(CoverageSettings, options), _output(out, "coverage")
-    paths = [_path(each) for each in as_list(logs)]
-    return CoverageResult(path, report_coverage(_path(bundle), paths, path, settings))
+    with settings_from(CoverageSettings, options) as settings:
+        path = output_path(out, "coverage")
+        paths = [as_path(each) for each in as_list(logs)]
+        return CoverageResult(path, report_coverage(as_path(bundle), paths, path, settings))
 
 
 def sweep(
@@ -216,8 +220,9 @@ def sweep(
     from foodsat_ground.mission.sweep import stage
     from foodsat_ground.mission.sweep.settings import SweepSettings
 
-    settings, path = _settings(SweepSettings, dict(options, vary=vary)), _output(out, "sweep")
-    return SweepResult(path, stage.sweep(_path(mission), path, settings))
+    with settings_from(SweepSettings, dict(options, vary=vary)) as settings:
+        path = output_path(out, "sweep")
+        return SweepResult(path, stage.sweep(as_path(mission), path, settings))
 
 
 def build(mission: StrPath, *, out: StrPath | None = None, **options: Unpack[BuildKeywords]) -> BundleResult:
@@ -231,9 +236,10 @@ def build(mission: StrPath, *, out: StrPath | None = None, **options: Unpack[Bui
     from foodsat_ground.mission.mission_file import read_mission
     from foodsat_ground.mission.settings import BuildSettings
 
-    settings, file, path = _settings(BuildSettings, options), _path(mission), _output(out, "bundle")
-    cache = _path(settings.cache or file.parent / stage.DEFAULT_CACHE)
-    return BundleResult(path, stage.build(read_mission(file), path, cache))
+    with settings_from(BuildSettings, options) as settings:
+        file, path = as_path(mission), output_path(out, "bundle")
+        cache = as_path(settings.cache or file.parent / stage.DEFAULT_CACHE)
+        return BundleResult(path, stage.build(read_mission(file), path, cache))
 
 
 def upgrade(folder: StrPath) -> BundleResult | TrainResult:
@@ -245,24 +251,42 @@ def upgrade(folder: StrPath) -> BundleResult | TrainResult:
     """
     from foodsat_ground.mission import upgrade as stage
 
-    facts = stage.upgrade(_path(folder))
-    return (BundleResult if facts["kind"] == "bundle" else TrainResult)(_path(folder), facts)
+    facts = stage.upgrade(as_path(folder))
+    return (BundleResult if facts["kind"] == "bundle" else TrainResult)(as_path(folder), facts)
+
+
+def pass_environment(bundle: StrPath, **options: Any) -> "MapPassEnvironment | OrbitEnvironment":
+    """Open a plan of passes as a Gymnasium environment, in which you can fly a policy of your own.
+
+    The options are those of `simulate` that set up a flight, such as `clouds="clouds.tif"` or `name="week"`.
+
+    >>> observation, info = pass_environment(week).reset(seed=0)
+    """
+    from foodsat_ground.passes.campaign.environment import opening
+    from foodsat_ground.passes.settings import CampaignOptions
+
+    with settings_from(CampaignOptions, _with_plan_name(bundle, options)) as settings:
+        return opening.pass_environment(as_path(bundle), **settings.given())
+
+
+def _with_plan_name(source: StrPath, options: Mapping[str, Any]) -> Mapping[str, Any]:
+    """A plan's result stands for that plan, among all that its bundle holds."""
+    return {"name": source.name, **options} if isinstance(source, PlanResult) else options
 
 
 def _plan(
-    need: StrPath | None, out: StrPath | None, options: Mapping[str, Any], fields: Mapping[str, str]
+    need: StrPath | None, out: StrPath | None, options: Mapping[str, Any], renamed: Mapping[str, str]
 ) -> PlanResult:
     from foodsat_ground.data.bundle import manifest_or_empty
     from foodsat_ground.mission.plan import plan
     from foodsat_ground.mission.settings import PlanSettings
 
-    settings, path = _settings(PlanSettings, options, fields), _output(out, "bundle")
-    exported = None
-    if isinstance(need, MapResult) and "model" not in manifest_or_empty(path):
-        exported = _exported(need.source)
-    return PlanResult(
-        path, plan(None if need is None else _path(need), path, settings, exported), settings.name
-    )
+    with settings_from(PlanSettings, options, renamed) as settings:
+        path, exported = output_path(out, "bundle"), None
+        if isinstance(need, MapResult) and "model" not in manifest_or_empty(path):
+            exported = _exported(need.source)
+        facts = plan(None if need is None else as_path(need), path, settings, exported)
+    return PlanResult(path, facts, settings.name)
 
 
 def _exported(source: Path) -> Path | None:
@@ -270,39 +294,3 @@ def _exported(source: Path) -> Path | None:
     if (source / MANIFEST).exists():
         return source if (source / MODEL_TFLITE).exists() else None
     return export_model(source).path if source.exists() else None
-
-
-def _settings(
-    model: type[SettingsT], options: Mapping[str, Any], fields: Mapping[str, str] | None = None
-) -> SettingsT:
-    """Validate keyword options. `fields` gives the field of each keyword that has another name."""
-    fields = fields or {}
-    keywords = {field.rstrip("_"): keyword for keyword, field in fields.items()}
-    given = {fields.get(keyword, keyword): _plain(value) for keyword, value in options.items()}
-    return fill(model, given, lambda key: keywords.get(key[0].rstrip("_"), key[0]) if key else "")
-
-
-def _plain(value: Any) -> Any:
-    """Turn results into paths, and numpy's values into Python's, which is all that the settings know."""
-    value = value.tolist() if hasattr(value, "tolist") else value
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return Path(value) if isinstance(value, os.PathLike) else value
-
-
-def _path(given: StrPath) -> Path:
-    if not isinstance(given, str | os.PathLike):
-        raise FoodsatError(
-            f"A path or an earlier result is needed, not {type(given).__name__}. Save an array as .npy first."
-        )
-    return Path(given).expanduser()
-
-
-@functools.cache
-def _scratch() -> tempfile.TemporaryDirectory[str]:
-    """It lasts until Python exits, so that a result's path stays good when the result is gone."""
-    return tempfile.TemporaryDirectory(prefix="foodsat-")
-
-
-def _output(out: StrPath | None, name: str) -> Path:
-    return Path(tempfile.mkdtemp(dir=_scratch().name), name) if out is None else _path(out)

@@ -107,7 +107,7 @@ class PassKeywords(TypedDict, total=False):
     name: str
     off_nadir_deg: float | None
     overbook: float | None
-    overwrite_cloudy: bool
+    overwrite_cloudy: bool | None
     pixel_a_cell: bool
     products: bool
     replace: bool

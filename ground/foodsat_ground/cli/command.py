@@ -3,9 +3,8 @@
 import contextlib
 import inspect
 import json
-import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
@@ -14,9 +13,9 @@ from click.core import ParameterSource
 from pydantic.fields import FieldInfo
 
 from foodsat_ground.data.files.text import json_text
-from foodsat_ground.settings import IdleSetting, Settings, fill
+from foodsat_ground.settings import Settings, fill, is_switch
+from foodsat_ground.spelling import flag_of_field, spelt_as_flags
 from foodsat_ground.stage import Facts
-from foodsat_shared import FoodsatError
 
 Decorator = Callable[[Callable[..., Any]], Any]
 
@@ -30,10 +29,6 @@ def out_option(what: str, default: str | None = None) -> Decorator:
     return click.option("--out", type=PATH, default=default, show_default=True, help=f"{what} to write.")
 
 
-def _flag(name: str) -> str:
-    return "--" + name.rstrip("_").replace("_", "-")
-
-
 def _metavar(annotation: Any) -> str:
     if get_origin(annotation) is Literal:
         return "|".join(map(str, get_args(annotation)))
@@ -45,9 +40,9 @@ def _metavar(annotation: Any) -> str:
 
 def _option(name: str, field: FieldInfo) -> click.Option:
     """Pass text through, so that the settings model alone converts and checks it."""
-    flag, text = _flag(name), field.description or ""
-    if field.annotation is bool:
-        switch = f"{flag}/--no-{flag[2:]}" if field.default else flag
+    flag, text = flag_of_field(name), field.description or ""
+    if is_switch(field.annotation):
+        switch = flag if field.default is False else f"{flag}/--no-{flag[2:]}"
         return click.Option([switch, name], is_flag=True, default=field.default, help=text)
     repeats = get_origin(field.annotation) is list
     if field.is_required():
@@ -58,14 +53,11 @@ def _option(name: str, field: FieldInfo) -> click.Option:
     return click.Option([flag, name], multiple=repeats, metavar=_metavar(field.annotation), help=text)
 
 
-@contextlib.contextmanager
-def _spelt_as_flags() -> Iterator[None]:
-    try:
-        yield
-    except IdleSetting as error:
-        raise FoodsatError(
-            re.sub(r"`(\w+)([^`]*)`", lambda key: _flag(key[1]) + key[2], str(error))
-        ) from None
+def _settings_from(model: type[Settings], values: dict[str, Any]) -> Settings:
+    """Only the flags that were typed count as given."""
+    source_of = click.get_current_context().get_parameter_source
+    given = {name: value for name, value in values.items() if source_of(name) is ParameterSource.COMMANDLINE}
+    return fill(model, given, lambda key: flag_of_field(key[0]) if key else "")
 
 
 def command(describe: Callable[[Facts], Iterable[str]], settings: type[Settings] | None = None) -> Decorator:
@@ -77,15 +69,11 @@ def command(describe: Callable[[Facts], Iterable[str]], settings: type[Settings]
     def decorate(run: Callable[..., Facts]) -> click.Command:
         fields = settings.model_fields if settings else {}
 
-        @_spelt_as_flags()
+        @spelt_as_flags()
         def invoke(as_json: bool, **arguments: Any) -> None:
             if settings:
-                source_of = click.get_current_context().get_parameter_source
                 values = {name: arguments.pop(name) for name in fields}
-                given = {
-                    name: values[name] for name in fields if source_of(name) is ParameterSource.COMMANDLINE
-                }
-                arguments["settings"] = fill(settings, given, lambda key: _flag(key[0]) if key else "")
+                arguments["settings"] = _settings_from(settings, values)
             # Whatever a library prints must not land among the facts.
             with contextlib.redirect_stdout(sys.stderr):
                 facts = run(**arguments)

@@ -1,6 +1,6 @@
 """`foodsat plan`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from importlib import import_module
 from pathlib import Path
 
@@ -30,12 +30,7 @@ def describe(facts: Facts) -> Iterator[str]:
 @click.argument("need", type=PATH, required=False)
 @out_option("The bundle")
 def main(need: Path | None, out: Path, settings: PlanSettings) -> Facts:
-    """NEED is a need map: a GeoTIFF or a .npy array. Real passes with --targets can do without."""
+    """NEED is a need map: a GeoTIFF or a .npy array. Passes on an orbit with --targets can do without."""
     options = {name: value for name, value in settings.given().items() if name != "mission"}
-    if settings.mission == "pass":
-        return fg.plan_passes(need, out=out, **options).summary
-    if need is None:
-        raise click.UsageError(
-            "A route needs a need map, NEED. Only real passes with --targets can do without."
-        )
-    return fg.plan_route(need, out=out, **options).summary
+    plan: Callable[..., fg.PlanResult] = fg.plan_passes if settings.mission == "pass" else fg.plan_route
+    return plan(need, out=out, **options).summary

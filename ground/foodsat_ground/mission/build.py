@@ -7,7 +7,10 @@ from foodsat_ground.data.bundle import check_out_bundle, copy_bundle
 from foodsat_ground.mission.cache import CachedOutput, cached
 from foodsat_ground.mission.mission_file import CloudStage, MapStage, Mission
 from foodsat_ground.mission.plan import plan
+from foodsat_ground.mission.settings import PlanSettings
+from foodsat_ground.predict.export.settings import ExportSettings
 from foodsat_ground.predict.settings import TrainSettings
+from foodsat_ground.spelling import spelt_as_keys
 from foodsat_ground.stage import Facts
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import MANIFEST, MODEL_BIN, MODEL_TFLITE, NEED_MAP, WEATHER, policy_file
@@ -30,7 +33,8 @@ def stages_before_plans(mission: Mission, cache: Path) -> dict[str, CachedOutput
         stages["clouds"] = _fit_clouds(mission.clouds, cache)
     if mission.train:
         stages["train"] = _train(mission.train, cache)
-        stages["export"] = _export(stages["train"], mission, cache)
+    if mission.export:
+        stages["export"] = _export(stages["train"], mission.export, cache)
     if mission.map:
         stages["map"] = _map(stages["train"], mission.map, cache)
     return stages
@@ -50,6 +54,7 @@ def _check_out(mission: Mission, out: Path, cache: Path) -> None:
 
 
 # Each stage imports its pipeline only when it runs: a cached build must not wait for TensorFlow.
+@spelt_as_keys(CloudStage.model_fields)
 def _fit_clouds(settings: CloudStage, cache: Path) -> CachedOutput:
     def make(output: Path) -> Facts:
         from foodsat_ground.weather.stage import fit_clouds
@@ -59,6 +64,7 @@ def _fit_clouds(settings: CloudStage, cache: Path) -> CachedOutput:
     return cached(cache, "clouds", WEATHER, dict(settings), make)
 
 
+@spelt_as_keys(TrainSettings.model_fields)
 def _train(settings: TrainSettings, cache: Path) -> CachedOutput:
     def make(output: Path) -> Facts:
         from foodsat_ground.predict.train import train
@@ -68,15 +74,17 @@ def _train(settings: TrainSettings, cache: Path) -> CachedOutput:
     return cached(cache, "train", "run", dict(settings), make)
 
 
-def _export(run: CachedOutput, mission: Mission, cache: Path) -> CachedOutput:
+@spelt_as_keys(ExportSettings.model_fields)
+def _export(run: CachedOutput, settings: ExportSettings, cache: Path) -> CachedOutput:
     def make(output: Path) -> Facts:
         from foodsat_ground.predict.export.stage import export
 
-        return export(run.output, output, mission.export)
+        return export(run.output, output, settings)
 
-    return cached(cache, "export", "bundle", [run.sha256, dict(mission.export)], make)
+    return cached(cache, "export", "bundle", [run.sha256, dict(settings)], make)
 
 
+@spelt_as_keys(MapStage.model_fields)
 def _map(run: CachedOutput, settings: MapStage, cache: Path) -> CachedOutput:
     def make(output: Path) -> Facts:
         from foodsat_ground.predict.map.stage import map_need
@@ -86,10 +94,16 @@ def _map(run: CachedOutput, settings: MapStage, cache: Path) -> CachedOutput:
     return cached(cache, "map", NEED_MAP, [run.sha256, dict(settings)], make)
 
 
+def with_fitted_weather(settings: PlanSettings, stages: dict[str, CachedOutput]) -> PlanSettings:
+    if "clouds" not in stages or settings.weather or not settings.cloud:
+        return settings
+    return settings.model_copy(update={"weather": stages["clouds"].output})
+
+
+@spelt_as_keys(PlanSettings.model_fields)
 def _plan(mission: Mission, stages: dict[str, CachedOutput], cache: Path) -> CachedOutput:
     need = stages["map"].output if "map" in stages else mission.need
-    fitted = {"weather": stages["clouds"].output} if "clouds" in stages else {}
-    plans = [settings.model_copy(update=fitted) for settings in mission.plans]
+    plans = [with_fitted_weather(settings, stages) for settings in mission.plans]
     exported = stages.get("export")
 
     def make(output: Path) -> Facts:

@@ -1,6 +1,6 @@
 """A mission: the settings of every stage, as a mission file gives them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,19 +9,12 @@ from pydantic import Field
 
 from foodsat_ground.data.bundle import case_twins
 from foodsat_ground.data.files.toml import read_toml
-from foodsat_ground.mission.settings import PlanSettings, SimulateSettings
+from foodsat_ground.mission.settings import PlanSettings, SimulateSettings, flight_facts
+from foodsat_ground.mission.tables import MissionTables, keys_of
 from foodsat_ground.predict.export.settings import ExportSettings
 from foodsat_ground.predict.map.settings import MapSettings
 from foodsat_ground.predict.settings import TrainSettings
-from foodsat_ground.settings import (
-    IdleSetting,
-    InputPath,
-    InputPaths,
-    Settings,
-    SettingsT,
-    did_you_mean,
-    fill,
-)
+from foodsat_ground.settings import InputPath, InputPaths, Settings
 from foodsat_ground.weather.settings import CloudCoding, CloudSettings
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import MAIN_POLICY, check_format
@@ -61,7 +54,7 @@ class Mission:
     need: Path | None  # a ready map, in place of the map stage
     caveat: str
     train: TrainSettings | None
-    export: ExportSettings
+    export: ExportSettings | None
     map: MapStage | None
     clouds: CloudStage | None
     plans: list[PlanSettings]
@@ -75,168 +68,98 @@ class Mission:
     def simulation(self, flags: Mapping[str, Any]) -> SimulateSettings:
         """Return [simulate] under these flags. One that would do nothing is refused before the long build."""
         settings = self.simulate.model_copy(update=flags)
-        flown = [plan for plan in self.plans if plan.name == (settings.name or MAIN_POLICY)] or self.plans
-        settings.refuse_idle(mission=flown[0].mission, has_model=bool(self.train) or flown[0].has_orbits)
+        name = settings.name or MAIN_POLICY
+        flown = next((plan for plan in self.plans if plan.name == name), self.plans[0])
+        settings.refuse_idle(**flight_facts(flown.mission, flown.has_orbits, bool(self.train)))
         return settings
 
 
-def _keys_of(model: type[Settings]) -> set[str]:
-    return {name.rstrip("_") for name in model.model_fields}
+def read_mission(path: Path) -> Mission:
+    content = read_toml(path)
+    if isinstance(version := content.get("format"), int):
+        check_format(str(path), version, MISSION_FORMAT)
+    file = MissionTables(content, path, STAGES)
+    file.refuse_unknown_keys([Head, *STAGES.values()])
+    head = file.stage(Head, "")
+    train = file.stage(TrainSettings, "train") if "train" in file.tables or "survey" in file.top else None
+    plans = _plans(file)
+    fits_weather = "clouds" in file.tables or "history" in file.top or "chain" in file.top
+    _check_stages(file, bool(train), bool(head.need), fits_weather, plans)
+
+    mapping = file.stage(MapStage, "map") if train and not head.need else None
+    if train and mapping and train.imagery != mapping.imagery and "pixel_size_m" in file.top:
+        # It may be meant for only one of the two, where the other states its own.
+        train, mapping = train.as_defaults(["pixel_size_m"]), mapping.as_defaults(["pixel_size_m"])
+    export = file.stage(ExportSettings, "export", from_run=True) if train else None
+    clouds = file.stage(CloudStage, "clouds") if fits_weather else None
+    simulate = _simulation(file, train, mapping, plans)
+    file.refuse_unused_keys()
+    return Mission(head.need, head.caveat, train, export, mapping, clouds, plans, simulate)
 
 
-class _Tables:
-    """A mission file's tables. A key above them serves every stage that has it."""
-
-    def __init__(self, content: Mapping[str, Any], source: str, folder: Path) -> None:
-        self.source, self.folder = source, folder
-        self.tables = {key: value for key, value in content.items() if key in STAGES and _is_table(value)}
-        self.top = {key: value for key, value in content.items() if key not in self.tables}
-        # Each key above the tables that no stage has used yet, with the reason.
-        self.unused = {key: f"`{key}`: no stage of this mission uses it. Remove it." for key in self.top}
-
-    def refuse_unknown_keys(self) -> None:
-        known = _keys_of(Head).union(*map(_keys_of, STAGES.values()))
-        for key in (key for key in self.top if key not in known):
-            mend = did_you_mean(key, [*known, *STAGES]) or f"The tables are {', '.join(STAGES)}."
-            fault = f"must be a table, [{key}]." if key in STAGES else f"is an unknown key. {mend}"
-            raise FoodsatError(f"{self.source}: `{key}` {fault}")
-
-    def refuse_unused_keys(self) -> None:
-        for reason in self.unused.values():
-            raise FoodsatError(f"{self.source}, {reason}")
-
-    def fill(
-        self, model: type[SettingsT], stage: str, table: Any, shared: set[str], **facts: Any
-    ) -> SettingsT:
-        if not isinstance(table, Mapping):
-            raise FoodsatError(
-                f"{self.source}: there is one [{stage}] table, so write it with single brackets."
-            )
-
-        def name_key(key: list[str]) -> str:
-            place = (
-                f", [{stage}]" if stage and not (key and key[0] in self.top and key[0] not in table) else ""
-            )
-            return f"{self.source}{place}" + (f", {key[0]}" if key else "")
-
-        given = {key: value for key, value in self.top.items() if key in shared} | dict(table)
-        settings = fill(model, given, name_key, self.folder, refuse_idle=False)
-        for name, rule in () if model.MERGED_LATER else settings.idle(**facts):
-            key, reason = name.rstrip("_"), str(IdleSetting(name, rule))
-            if key in table:
-                raise FoodsatError(f"{self.source}, [{stage}], {reason}")
-            # It may still serve another stage.
-            if key in self.unused:
-                self.unused[key] = reason
-            return self.fill(model, stage, table, shared - {key}, **facts)
-        if not model.MERGED_LATER:
-            self.use(given.keys() - table.keys())
-        return settings
-
-    def use(self, keys: Iterable[str]) -> None:
-        for key in keys:
-            self.unused.pop(key, None)
-
-    def stage(self, model: type[SettingsT], stage: str, **facts: Any) -> SettingsT:
-        return self.fill(model, stage, self.tables.get(stage, {}), _keys_of(model), **facts)
-
-    def has(self, stage: str, key: str) -> bool:
-        return stage in self.tables or key in self.top
-
-    def plans(self) -> list[PlanSettings]:
-        tables = self.tables.get("plan", {})
-        tables = tables if isinstance(tables, list) else [tables]
-        if len(tables) > MAX_PLANS:
-            raise FoodsatError(f"{self.source}: it has {len(tables)} plans, and the limit is {MAX_PLANS}.")
-        # A bundle that is built anew has no other plans to replace.
-        shared = _keys_of(PlanSettings) - ({"replace"} if len(tables) > 1 else set())
-        plans = [self.fill(PlanSettings, "plan", table, shared) for table in tables]
-        names = [plan.name for plan in plans]
-        if len(set(names)) < len(names):
-            raise FoodsatError(
-                f"{self.source}: two plans have one name. Give each [[plan]] a `name` of its own."
-            )
-        if twins := case_twins(names):
-            raise FoodsatError(
-                f"{self.source}: the plans `{twins[0]}` and `{twins[1]}` differ only in letter case, so a "
-                "Mac or an SD card would take them for one. Rename one."
-            )
-        return plans
-
-
-def _is_table(value: Any) -> bool:
-    items = value if isinstance(value, list) and value else [value]
-    return all(isinstance(item, Mapping) for item in items)
-
-
-def mission_from(content: Mapping[str, Any], source: str, folder: Path) -> Mission:
-    version = content.get("format")
-    if isinstance(version, int):
-        check_format(source, version, MISSION_FORMAT)
-    tables = _Tables(content, source, folder)
-    tables.refuse_unknown_keys()
-    head = tables.fill(Head, "", {}, _keys_of(Head))
-    train = tables.stage(TrainSettings, "train") if tables.has("train", "survey") else None
-    if not train and not head.need and not all(plan.targets for plan in tables.plans()):
+def _plans(file: MissionTables) -> list[PlanSettings]:
+    tables = file.tables.get("plan", {})
+    tables = tables if isinstance(tables, list) else [tables]
+    if len(tables) > MAX_PLANS:
+        raise FoodsatError(f"{file.path}: it has {len(tables)} plans, and the limit is {MAX_PLANS}.")
+    # Given to all the plans, `replace` would leave only the last.
+    shared = keys_of(PlanSettings) - ({"replace"} if len(tables) > 1 else set())
+    plans = [file.filled(PlanSettings, "plan", table, shared) for table in tables]
+    names = [plan.name for plan in plans]
+    if len(set(names)) < len(names):
+        raise FoodsatError(f"{file.path}: two plans have one name. Give each [[plan]] a `name` of its own.")
+    if twins := case_twins(names):
         raise FoodsatError(
-            f"{source}: it has no `survey` and `imagery` to learn from, and no `need` map or `targets`. "
+            f"{file.path}: the plans `{twins[0]}` and `{twins[1]}` differ only in letter case, so a Mac or "
+            "an SD card would take them for one. Rename one."
+        )
+    return plans
+
+
+def _check_stages(
+    file: MissionTables, trains: bool, has_ready_map: bool, fits_weather: bool, plans: list[PlanSettings]
+) -> None:
+    """Refuse stages that do not fit together."""
+    path = file.path
+    if not (trains or has_ready_map or all(plan.targets for plan in plans)):
+        raise FoodsatError(
+            f"{path}: it has no `survey` and `imagery` to learn from, and no `need` map or `targets`. "
             "Add them."
         )
-    if not (train or head.need) and "map" in tables.tables:
-        raise FoodsatError(f"{source}: it trains no model, so [map] has no effect. Remove the table.")
-    if head.need and "map" in tables.tables:
-        raise FoodsatError(f"{source}: it has both a ready `need` map and a [map] table. Remove one.")
-    if "export" in tables.tables and not train:
-        raise FoodsatError(f"{source}: it trains no model, so [export] has no effect. Remove the table.")
-    has_clouds = tables.has("clouds", "history") or tables.has("clouds", "chain")
-    plans = tables.plans()
-    if has_clouds and any(plan.weather for plan in plans):
-        raise FoodsatError(f"{source}: it has both a `weather` file and [clouds] to fit one to. Remove one.")
-    mapping = None if head.need or not train else tables.stage(MapStage, "map")
-    if train and mapping and train.imagery != mapping.imagery and "pixel_size_m" in tables.top:
-        # Only one of the two may be plain pictures.
-        train, mapping = train.as_defaults(["pixel_size_m"]), mapping.as_defaults(["pixel_size_m"])
-    mission = Mission(
-        need=head.need,
-        caveat=head.caveat,
-        train=train,
-        export=tables.stage(ExportSettings, "export", from_run=True)
-        if train
-        else ExportSettings.model_validate({}),
-        map=mapping,
-        clouds=tables.stage(CloudStage, "clouds") if has_clouds else None,
-        plans=plans,
-        simulate=_simulation(tables, train, mapping, plans),
-    )
-    tables.refuse_unused_keys()
-    return mission
+    if has_ready_map and "map" in file.tables:
+        raise FoodsatError(f"{path}: it has both a ready `need` map and a [map] table. Remove one.")
+    for stage in "map", "export":
+        if stage in file.tables and not trains:
+            raise FoodsatError(f"{path}: it trains no model, so [{stage}] has no effect. Remove the table.")
+    if fits_weather and any(plan.weather for plan in plans):
+        raise FoodsatError(f"{path}: it has both a `weather` file and [clouds] to fit one to. Remove one.")
+    if fits_weather and not any(plan.cloud for plan in plans):
+        raise FoodsatError(f"{path}: cloud matters to no plan, so [clouds] has no effect. Remove the table.")
 
 
 def _simulation(
-    tables: _Tables, train: TrainSettings | None, mapping: MapStage | None, plans: list[PlanSettings]
+    file: MissionTables, train: TrainSettings | None, mapping: MapStage | None, plans: list[PlanSettings]
 ) -> SimulateSettings:
     """Unless [simulate] says otherwise, it flies over the map's imagery and counts the survey's districts."""
-    settings, own = tables.stage(SimulateSettings, "simulate"), tables.tables.get("simulate", {})
+    table = file.tables.get("simulate", {})
+    settings = file.validated(SimulateSettings, "simulate", table, keys_of(SimulateSettings))
+    from_top = settings.model_fields_set - table.keys()
+    if not train:
+        from_top.discard("imagery")  # the top-level imagery is for training and mapping
     defaults = {
         "imagery": mapping.imagery if mapping else settings.imagery if train else None,
         "districts": settings.districts or (train and train.survey),
     }
-    given = set(settings.model_fields_set) - (set() if train or "imagery" in own else {"imagery"})
-    settings = settings.model_copy(update={key: path for key, path in defaults.items() if key not in own})
-    idle = [
-        dict(settings.idle(mission=plan.mission, has_model=bool(train) or plan.has_orbits)) for plan in plans
-    ]
-    never = {name: rule for name, rule in idle[0].items() if all(name in each for each in idle)}
-    # A flag may yet bring the clouds that the table's keys describe, so those are checked with the flags.
-    for name in sorted(never.keys() & own.keys() - CloudCoding.model_fields.keys()):
-        raise FoodsatError(f"{tables.source}, [simulate], {IdleSetting(name, never[name])}")
-    tables.unused |= {
-        name: str(IdleSetting(name, never[name])) for name in never.keys() & tables.unused.keys()
-    }
-    tables.use(given - never.keys() - own.keys())
+    settings = settings.model_copy(update={key: path for key, path in defaults.items() if key not in table})
+
+    idle = [settings.idle(**flight_facts(plan.mission, plan.has_orbits, bool(train))) for plan in plans]
+    always_idle = {key: reason for key, reason in idle[0].items() if all(key in each for each in idle)}
+    for key, reason in always_idle.items():
+        if key not in table:
+            file.mark_idle(key, reason)
+        # A flag may yet bring the clouds that a coding describes, so that is checked with the flags.
+        elif key not in CloudCoding.model_fields:
+            raise FoodsatError(f"{file.path}, [simulate], {reason}")
+    file.mark_used(from_top - always_idle.keys())
     # A key that serves another plan or stage is no fault when this plan is flown.
-    return settings.as_defaults(set().union(*idle) - (never.keys() & own.keys()))
-
-
-def read_mission(path: Path) -> Mission:
-    return mission_from(read_toml(path), str(path), path.parent)
+    return settings.as_defaults(set().union(*idle) - (always_idle.keys() & table.keys()))

@@ -1,7 +1,7 @@
 """The settings of `build`, `plan` and `simulate`, which span both missions."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -22,7 +22,8 @@ MISSION_OPTIONS: dict[str, type[PlanOptions]] = {"route": RouteOptions, "pass": 
 
 class _Choice(PlanOptions):
     mission: Literal["route", "pass"] = Field(
-        "route", description="The paper's route over the grid, or a satellite's pass down its rows."
+        "route",
+        description="The paper's route, or a satellite's passes on an orbit or down the map.",
     )
     replace: bool = Field(False, description="Remove the bundle's other plans.")
 
@@ -44,3 +45,9 @@ class SimulateSettings(CampaignOptions):
             lambda mission: mission == "pass",
         ),
     )
+
+
+def flight_facts(mission: str, on_orbit: bool, has_need_network: bool) -> dict[str, Any]:
+    """Return what the rules of `SimulateSettings` need to know of the plan that is flown."""
+    # A pass on an orbit sees with a cloud detector, and one is built in.
+    return {"mission": mission, "has_model": on_orbit or has_need_network}

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from foodsat_ground.data.files.folders import check_out_folder
-from foodsat_ground.mission.settings import SimulateSettings
+from foodsat_ground.mission.settings import SimulateSettings, flight_facts
 from foodsat_ground.stage import Facts
 from foodsat_ground.tasking.opened import OpenPlan, open_plan
 from foodsat_ground.tasking.settings import SIMULATION_FILES
@@ -29,7 +29,7 @@ def simulate(source: Path, out: Path, settings: SimulateSettings) -> Facts:
 
 def _check_likeness(opened: OpenPlan, path: Path) -> None:
     # On an orbit the cloud detector sees the imagery, and this model does not.
-    if not (opened.spec and opened.spec.pixels.appearance) or opened.record["settings"].get("tle"):
+    if not (opened.spec and opened.spec.pixels.appearance) or opened.on_orbit:
         return
     from foodsat_ground.predict.map.likeness import MOST_UNLIKE_SHARE
     from foodsat_ground.predict.map.stage import likeness_under
@@ -47,9 +47,7 @@ def _check_likeness(opened: OpenPlan, path: Path) -> None:
 
 def simulate_bundle(bundle: Path, out: Path, settings: SimulateSettings) -> Facts:
     opened = open_plan(bundle, settings.name)
-    # Real passes see with the cloud detector.
-    has_model = bool(opened.model) or any(policy.step_us for policy in opened.policies.values())
-    settings.refuse_idle(mission=opened.record["mission"], has_model=has_model)
+    settings.refuse_idle(**flight_facts(opened.record["mission"], opened.on_orbit, bool(opened.model)))
     if settings.imagery:
         _check_likeness(opened, settings.imagery)
     if opened.record["mission"] == "route":

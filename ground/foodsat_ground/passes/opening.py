@@ -101,10 +101,11 @@ def designs_of(settings: PassOptions) -> dict[str, Spacecraft]:
         "max_off_nadir_deg": settings.off_nadir_deg,
         "settle_s": settings.settle_s,
     }
-    overwrite = settings.overwrite_cloudy if "overwrite_cloudy" in settings.model_fields_set else None
     for source, each in files.items():
         each = each.overridden("attitude", **flags).overridden("imager", footprint_km=settings.cell_km)
-        each = each.overridden("downlink", overbook=settings.overbook, overwrite_cloudy=overwrite)
+        each = each.overridden(
+            "downlink", overbook=settings.overbook, overwrite_cloudy=settings.overwrite_cloudy
+        )
         files[source] = checked_spacecraft(each.model_dump(), source)
     return files
 

@@ -44,10 +44,10 @@ class PassOptions(PlanOptions):
         Applies(
             "camera_pixel_m camera_stretch",
             "on a pass down the map; on an orbit see [lookahead] in the spacecraft file",
-            lambda tle: not tle,
+            lambda tle, constellation: not (tle or constellation),
         ),
         Applies("weight blend", "with a need map", lambda has_map: has_map),
-        Applies("forecast pixel_a_cell", "where `cloud` matters", lambda cloud: cloud),
+        Applies("weather forecast pixel_a_cell", "where `cloud` matters", lambda cloud: cloud),
         Applies("min_sun_deg", "where `daylight` matters", lambda daylight: daylight),
         Applies("time_step_s", "with `targets`", lambda targets: targets),
         Applies(
@@ -116,8 +116,8 @@ class PassOptions(PlanOptions):
         le=20,
         description="Orbit: capture this many times what the downlink carries, and choose on board.",
     )
-    overwrite_cloudy: bool = Field(
-        False, description="Orbit: when storage runs out, a cloudy picture may be overwritten."
+    overwrite_cloudy: bool | None = Field(
+        None, description="Orbit: when storage runs out, a cloudy picture may be overwritten."
     )
     time_step_s: float = Field(
         5,

@@ -17,7 +17,8 @@ def plan_route(inputs: PlanInputs, settings: RouteOptions) -> Plan:
         raise FoodsatError(
             f"The look-ahead is {settings.look_ahead}, and a route takes 0 to {MAX_LOOK_AHEAD}. Give less."
         )
-    assert inputs.need_map
+    if not inputs.need_map:
+        raise FoodsatError("A route needs a need map. Only passes on an orbit with --targets can do without.")
     need_map, grid = inputs.need_map, inputs.need_map.grid
     with naming(inputs.source):
         check_grid_fits(grid.shape)

@@ -21,7 +21,7 @@ class OpenPlan:
     name: str
     record: dict[str, Any]  # the manifest's: mission, settings, facts, files
     policies: dict[str, Policy]
-    any_need_map: NeedMap | None  # only real passes can do without
+    any_need_map: NeedMap | None  # passes on an orbit with named targets may have none
     weather: Weather
     model: Model | None
     spec: ModelSpec | None
@@ -31,6 +31,21 @@ class OpenPlan:
     def need_map(self) -> NeedMap:
         assert self.any_need_map
         return self.any_need_map
+
+    @property
+    def on_orbit(self) -> bool:
+        settings = self.record["settings"]
+        return bool(settings.get("tle") or settings.get("constellation"))
+
+
+def _as_mapped(spec: ModelSpec, need_map: NeedMap) -> ModelSpec:
+    """The map may have been made from other bands, or with another stretch, than training's."""
+    if "pixels" not in need_map.tags:
+        return spec
+    pixels = PixelSpec.model_validate_json(need_map.tags["pixels"])
+    if "insist" not in need_map.tags:
+        pixels = pixels.model_copy(update={"appearance": spec.pixels.appearance})
+    return spec.model_copy(update={"pixels": pixels})
 
 
 def open_plan(bundle: Path, name: str | None) -> OpenPlan:
@@ -48,11 +63,7 @@ def open_plan(bundle: Path, name: str | None) -> OpenPlan:
         for policy in policies.values():
             policy.check_model(model)
     need_map = read_need_map(bundle / NEED_MAP) if NEED_MAP in manifest["files"] else None
-    if model and spec and need_map and need_map.model_id == model.id and "pixels" in need_map.tags:
-        # The map may have been made from other bands, or with another stretch, than training's.
-        pixels = PixelSpec.model_validate_json(need_map.tags["pixels"])
-        if "insist" not in need_map.tags:
-            pixels = pixels.model_copy(update={"appearance": spec.pixels.appearance})
-        spec = spec.model_copy(update={"pixels": pixels})
+    if model and spec and need_map and need_map.model_id == model.id:
+        spec = _as_mapped(spec, need_map)
     caveat, weather = manifest.get("caveat", ""), weather_of(bundle, name)
     return OpenPlan(bundle, name, plans[name], policies, need_map, weather, model, spec, caveat)

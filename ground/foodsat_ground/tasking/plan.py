@@ -14,13 +14,13 @@ from foodsat_shared.manifest import SCHEDULE, WEATHER
 @dataclass(frozen=True)
 class PlanInputs:
     source: str  # names the need map in messages
-    need_map: NeedMap | None  # only real passes can do without
+    need_map: NeedMap | None  # passes on an orbit with named targets may have none
     weather: Weather
     model_id: int  # 0 where there is no model
     spec: ModelSpec | None  # of the bundle's model
     bundle: Path
     earlier_policies: list[str] | None  # of the plan of passes that this one takes the place of
-    detector: Detector | None = None  # what real passes will see clouds with
+    detector: Detector | None = None  # what passes on an orbit will see clouds with
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from foodsat_ground.settings import Applies, InputPath, Seed, Settings, rules
 from foodsat_ground.weather.settings import CloudCoding
 from foodsat_shared.manifest import MAIN_POLICY
 
-# What a simulation of either mission may write, for `check_out_folder`.
+# What a simulation of either mission may write, and so removes where an earlier one left it.
 SIMULATION_FILES = (
     "runs.csv",
     "report.html",
@@ -17,8 +17,15 @@ SIMULATION_FILES = (
     "decisions.geojson",
     "captures.csv",
     "frame.ppm",
+    "captures.png",
+    "cover.png",
     "downlink.png",
+    "excess-cost.png",
+    "panel.png",
     "raw_frame.png",
+    "route-odds.png",
+    "time.png",
+    "visits.png",
 )
 
 

@@ -1,6 +1,7 @@
 """The Python API, used as a notebook would."""
 
 import inspect
+import pickle
 import re
 import subprocess
 import sys
@@ -14,6 +15,7 @@ import rasterio
 
 import foodsat_ground as fg
 from foodsat_ground.data.bundle import verified_manifest
+from foodsat_ground.spelling import without_flags
 from tests.ground.api import write_keywords
 from tests.ground.predict.surveys import write_country
 
@@ -175,6 +177,41 @@ def test_a_fault_names_the_keyword():
         fg.plan_passes(NEED, start="soon", **WEEK)
     with pytest.raises(fg.FoodsatError, match="Did you mean `look_ahead`"):
         fg.plan_route(NEED, lookahead=2)
+    with pytest.raises(fg.FoodsatError, match=r"^`start`: "):
+        fg.plan_passes(NEED, **WEEK)
+    with pytest.raises(fg.FoodsatError, match=r"^`start`: it has an effect only with `tle`"):
+        fg.plan_passes(NEED, budget=2, start="2026-05-31")
+
+
+def test_a_fault_names_the_flag_of_a_command_and_the_key_of_a_mission_file(foodsat, tmp_path):
+    (mission := tmp_path / "m.toml").write_text(f'need = "{NEED}"\nmission = "pass"\ntle = "{WEEK["tle"]}"')
+    assert foodsat.refusal("build", mission, "--out", tmp_path / "b").startswith("`from`: ")
+    flags = ["--mission", "pass", "--tle", WEEK["tle"], "--out", tmp_path / "b"]
+    assert foodsat.refusal("plan", NEED, *flags).startswith("--from: ")
+
+
+def test_paths_quoted_commands_and_other_commands_flags_are_not_respelt():
+    message = "a/--name.tif: use `foodsat plan --name x`, --name or --name-of."
+    assert without_flags(message, ["name"]) == message.replace("--name or", "`name` or")
+
+
+def test_a_fault_survives_the_way_back_from_a_worker_process():
+    with pytest.raises(fg.FoodsatError) as raised:
+        fg.plan_route(NEED, budget=3)
+    assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)
+
+
+def test_a_plain_install_names_the_extra():
+    code = "import sys, foodsat_ground as fg; sys.modules['pydantic'] = None; fg.FoodsatError; fg.train_model"
+    said = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
+    assert "foodsat[ground]" in said.splitlines()[-1]
+
+
+def test_a_simulation_leaves_no_picture_of_another_missions(tmp_path):
+    plans = fg.plan_route(NEED), fg.plan_passes(NEED, budget=2)
+    fg.simulate(plans[0], runs=2, out=tmp_path / "out")
+    after_route = fg.simulate(plans[1], runs=2, out=tmp_path / "out")
+    assert files_of(after_route.path).keys() == files_of(fg.simulate(plans[1], runs=2).path).keys()
 
 
 def test_a_users_text_stays_text_in_a_notebook(flown, tmp_path):

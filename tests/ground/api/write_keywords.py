@@ -7,6 +7,7 @@ from pathlib import Path
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
+from foodsat_ground.api.functions import PASS_KEYWORDS
 from foodsat_ground.mission.settings import MISSION_OPTIONS, BuildSettings, PlanSettings, SimulateSettings
 from foodsat_ground.mission.sweep.settings import SweepSettings
 from foodsat_ground.passes.coverage.settings import CoverageSettings
@@ -35,7 +36,6 @@ WIDER = {
     "cloud_bands": "Sequence[str | int] | None",
 }
 POSITIONAL = {"SweepKeywords": ("vary",), "TrainKeywords": ("imagery", "survey")}
-KEYWORD_OF = {"from_": "start"}
 
 
 def plan_fields(mission):
@@ -82,7 +82,7 @@ def keywords_text():
     for title, fields in FIELDS.items():
         lines.append(f"class {title}(TypedDict, total=False):")
         lines += sorted(
-            f"    {KEYWORD_OF.get(name, name)}: {WIDER.get(name) or spelled(field.annotation)}"
+            f"    {PASS_KEYWORDS.get(name, name)}: {WIDER.get(name) or spelled(field.annotation)}"
             for name, field in fields.items()
             if name not in POSITIONAL.get(title, ())
         )

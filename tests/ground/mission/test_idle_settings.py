@@ -11,6 +11,7 @@ import pytest
 import foodsat_ground as fg
 from foodsat_ground.cli.group import SUMMARIES
 from foodsat_ground.mission.mission_file import read_mission
+from foodsat_ground.mission.settings import flight_facts
 from foodsat_ground.predict.examples.opening import open_examples
 from foodsat_ground.predict.settings import ExampleOptions
 from foodsat_ground.settings import Settings
@@ -51,7 +52,7 @@ def facts_that_stages_pass():
 
 def test_every_rule_names_real_fields_and_facts():
     """A rule that misspelt one would never be checked."""
-    facts = facts_that_stages_pass()
+    facts = facts_that_stages_pass() | flight_facts("pass", True, True).keys()
     for command in SUMMARIES:
         import_module(f"foodsat_ground.cli.{command}")
     for kind in kinds_of(Settings):
@@ -95,7 +96,7 @@ def test_a_pixel_size_is_refused_for_imagery_that_states_its_own(tmp_path):
 def test_one_pixel_size_may_serve_only_the_training_or_only_the_map(mission):
     read = read_mission(mission(TRAINED + 'pixel_size_m = 2\n[map]\nimagery = "."'))
     for settings in (read.train, read.map):
-        assert settings.pixel_size_m == 2 and not list(settings.idle(plain_pictures=False))
+        assert settings.pixel_size_m == 2 and not settings.idle(plain_pictures=False)
 
 
 @pytest.mark.parametrize(
@@ -103,6 +104,14 @@ def test_one_pixel_size_may_serve_only_the_training_or_only_the_map(mission):
     [
         ("--budget 3", "--budget: it has an effect only with --mission pass"),
         ("--mission pass --budget 3 --goal 1,1", "--goal: it has an effect only on a route"),
+        (
+            "--mission pass --budget 3 --no-cloud --weather .",
+            "--weather: it has an effect only where --cloud",
+        ),
+        (
+            "--mission pass --constellation altitude_km=500,inclination_deg=20 --camera-pixel-m 9",
+            "--camera-pixel-m: it has an effect only on a pass down the map",
+        ),
     ],
 )
 def test_a_plan_refuses_what_it_would_pass_over(foodsat, mission, tmp_path, flags, cause):
@@ -144,6 +153,14 @@ def test_a_key_above_the_tables_goes_only_to_the_stages_that_it_affects(mission)
     assert (read.train.pixel_size_m, read.export.pixel_size_m) == (2, None)
     assert (read.clouds.fill, read.train.fill) == (9, None)
     read.simulation({"gain": 0.5})
+
+
+def test_a_fitted_weather_goes_only_to_the_plans_to_which_cloud_matters(mission):
+    clouds = "[clouds]\nchain = [0.2, 0.3, 0.6]\n"
+    built = fg.build(mission(NEED + clouds + BOTH_MISSIONS + "cloud = false"))
+    assert built.summary["plans"][0]["chain"] == [0.3, 0.6]
+    with pytest.raises(FoodsatError, match=r"\[clouds\] has no effect"):
+        read_mission(mission(NEED + 'mission = "pass"\nbudget = 2\ncloud = false\n' + clouds))
 
 
 def test_a_key_for_one_plan_does_not_stop_another_but_a_flag_does_before_the_build(mission, tmp_path):

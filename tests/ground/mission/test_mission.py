@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -132,6 +133,12 @@ def test_each_plan_keeps_the_weather_that_it_was_made_for(small_bundle, tmp_path
     plan(bundle / "need.tif", bundle, PlanSettings(weather=tmp_path / "dull.json"))
     assert open_plan(bundle, "main").weather == dull
     assert open_plan(bundle, "pass").weather == PAPER_WEATHER
+
+
+@pytest.mark.parametrize("orbit", [{"tle": "example.tle"}, {"constellation": {"altitude_km": 500}}])
+def test_elements_and_a_constellation_both_make_a_plan_on_an_orbit(small_bundle, orbit):
+    opened = open_plan(small_bundle, "pass")
+    assert not opened.on_orbit and replace(opened, record={"settings": orbit}).on_orbit
 
 
 def test_a_new_map_does_not_slip_under_other_plans(small_bundle, tmp_path):

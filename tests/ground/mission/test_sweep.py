@@ -101,6 +101,12 @@ def test_other_footprints_meet_the_same_clouds(mission):
     assert (next(coarse.days((0, 1)))[3:-3, 3:-3] == next(fine.days((0, 1)))[under]).all()
 
 
+def test_cloud_may_be_switched_off_in_a_mission_that_has_weather(mission):
+    fg.fit_weather(chain=(0.2, 0.5, 0.5), out=mission.with_name("weather.json"))
+    mission.write_text('weather = "weather.json"\n' + MISSION)
+    assert [bool(each.plan.weather) for each in combinations(mission, cloud=["on", "off"])] == [True, False]
+
+
 def test_a_key_reaches_its_field(mission):
     axes = {"attitude.max_rate_deg_s": ["4"], "downlink_mbit_s": [9], "inclination_deg": [20], "seed": [7]}
     (one,) = combinations(mission, **axes, power=["off"], **{"from": ["2030-01-01"]})
@@ -124,7 +130,7 @@ def test_a_key_reaches_its_field(mission):
         (["storage.capacity_mb=500"], r"no \[storage\]"),
         (["runs=1,2"], "does not change what is flown"),
         (["slew=1,2"], "only on a pass down the map"),
-        (["gain=1,2"], "only with --pixels"),
+        (["gain=1,2"], "only with `pixels`"),
         ({"seed": range(40), "days": range(1, 40)}, "limit is 1,000"),
     ],
 )

@@ -18,8 +18,6 @@ def settings_in_force(plan: Facts, has_map: bool) -> Facts:
     known = settings | {"has_map": has_map}
     rules = MISSION_OPTIONS[plan["mission"]].all_rules()
     idle = {name for rule in rules if rule.fails(known) for name in rule.fields.split()}
-    # A spacecraft's file may set it, so the flag counts only where it was given.
-    idle |= set() if settings.get("overwrite_cloudy") else {"overwrite_cloudy"}
     settled = settings | {name: facts[name] for name in SETTLED if name in settings and name in facts}
     return {name: value for name, value in settled.items() if name not in idle and value not in (None, [])}
 

@@ -12,13 +12,14 @@ from foodsat_ground.mission.sweep.keys import STATIONS, SettingPath, places_of
 from foodsat_ground.mission.sweep.words import label_of
 from foodsat_ground.passes.opening import designs_of
 from foodsat_ground.passes.spacecraft import Spacecraft, checked_spacecraft
-from foodsat_ground.settings import Settings, fill
+from foodsat_ground.settings import Settings, fill, is_switch
 from foodsat_ground.stage import naming
 from foodsat_ground.tasking.settings import CAMERA_FAULTS
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import MAIN_POLICY
 
 ON, OFF = ("on", "true", "yes"), ("off", "false", "no", "none")
+# Each sets an orbit's inclination, so a varied one takes the place of the other.
 TILTS = {"inclination_deg", "local_time"}
 OF_PIXELS = ("imagery", *CAMERA_FAULTS.split())
 
@@ -83,13 +84,17 @@ def _changed(model: type[Settings], given: Mapping[str, Any], changes: Changes) 
     content = dict(given)
     for (name,), value in changes.items():
         content[name] = value
-        if _text(value).lower() in OFF and model.model_fields[name].annotation is not bool:
+        if _text(value).lower() in OFF and not is_switch(model.model_fields[name].annotation):
             del content[name]
     return content
 
 
 def _plan(plan: PlanSettings, changes: Changes, orbits: Changes) -> PlanSettings:
     content = _changed(PlanSettings, plan.given(), changes)
+    varied = fill(PlanSettings, content, ".".join, refuse_idle=False)
+    # The mission's weather, say, is no fault where cloud is switched off for a comparison.
+    for name in varied.idle().keys() - {name for (name,) in changes}:
+        del content[name]
     if orbits:
         if not (constellation := fill(PlanSettings, content, ".".join).constellation):
             raise FoodsatError("the mission has no [constellation]. Add one in place of `tle`.")

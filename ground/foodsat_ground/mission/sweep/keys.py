@@ -8,6 +8,7 @@ from foodsat_ground.orbits.constellation import Constellation
 from foodsat_ground.passes.settings import CampaignOptions, PassOptions
 from foodsat_ground.passes.spacecraft import Spacecraft
 from foodsat_ground.settings import Settings, did_you_mean
+from foodsat_ground.spelling import key_of_field
 from foodsat_shared import FoodsatError
 
 STATIONS = "stations"  # how many of the file's, from the first
@@ -21,7 +22,7 @@ class SettingPath(NamedTuple):
     path: tuple[str, ...]
 
     def __str__(self) -> str:
-        return ".".join((self.home, *self.path)).rstrip("_")
+        return key_of_field(".".join((self.home, *self.path)))
 
 
 def _fields(model: type[Settings]) -> Iterable[str]:

@@ -8,8 +8,9 @@ from pathlib import Path
 from foodsat_ground.data.executors import core_count, open_executor
 from foodsat_ground.data.files.checkpoint import read_checkpoint, write_checkpoint
 from foodsat_ground.data.files.folders import check_own_folder, whole_folder
-from foodsat_ground.mission.build import DEFAULT_CACHE, stages_before_plans
+from foodsat_ground.mission.build import DEFAULT_CACHE, stages_before_plans, with_fitted_weather
 from foodsat_ground.mission.mission_file import read_mission
+from foodsat_ground.mission.settings import PlanSettings
 from foodsat_ground.mission.sweep.combinations import Combination, combinations_of, flown_plan
 from foodsat_ground.mission.sweep.flying import Runs
 from foodsat_ground.mission.sweep.opening import Opener
@@ -19,7 +20,7 @@ from foodsat_ground.mission.sweep.settings import SWEEP_FILES, USUAL_RUNS, Sweep
 from foodsat_ground.passes.campaign.campaign import Interruption
 from foodsat_ground.progress import track
 from foodsat_ground.report.page import REPORT
-from foodsat_ground.settings import IdleSetting
+from foodsat_ground.spelling import IdleSetting, spelt_as_keys, without_flags
 from foodsat_ground.stage import Facts, naming
 from foodsat_shared import FoodsatError
 
@@ -40,15 +41,11 @@ def sweep(source: Path, out: Path, settings: SweepSettings) -> Facts:
     check_own_folder(out, SWEEP_FILES, {source, *mission.input_paths(), *varied})
 
     cache = settings.cache or source.parent / DEFAULT_CACHE
-    built = {name: stage.output for name, stage in stages_before_plans(mission, cache).items()}
-    if "clouds" in built:
-        fitted = {"weather": built["clouds"]}
-        combinations = [
-            each if each.plan.weather else replace(each, plan=each.plan.model_copy(update=fitted))
-            for each in combinations
-        ]
+    stages = stages_before_plans(mission, cache)
+    combinations = [replace(each, plan=with_fitted_weather(each.plan, stages)) for each in combinations]
     runs = settings.runs or mission.simulate.runs or USUAL_RUNS
-    need, exported = mission.need or built.get("map"), built.get("export", cache / "no model")
+    need = stages["map"].output if "map" in stages else mission.need
+    exported = stages["export"].output if "export" in stages else cache / "no model"
     opener = Opener(combinations, need, exported, runs, settings.baselines, Interruption())
     outcomes, resumed = _outcomes(opener, out / FINISHED, settings.scheduler or mission.simulate.scheduler)
 
@@ -74,7 +71,7 @@ def _outcomes(opener: Opener, folder: Path, scheduler: str | None) -> tuple[list
     to_fly = sorted(zip(paths, opener.combinations, strict=True), key=lambda pair: -_size(pair[1]))
     if left := {path: each for path, each in to_fly if path not in done}:
         for each in left.values():
-            with naming(each.source):
+            with naming(each.source), spelt_as_keys(PlanSettings.model_fields):
                 opener.inputs(each)
         with open_executor(scheduler) as executor:
             try:
@@ -117,7 +114,7 @@ def _flown(
         except IdleSetting:
             raise
         except FoodsatError as error:
-            yield path, Outcome({"note": str(error)}, {})
+            yield path, Outcome({"note": without_flags(str(error), PlanSettings.model_fields)}, {})
             continue
         under_way[executor.submit(flights)] = path, facts
         yield from finished(None if len(under_way) >= ahead else 0)

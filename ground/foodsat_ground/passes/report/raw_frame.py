@@ -25,13 +25,20 @@ def _telling_moment(shown: Sequence[PassRecord]) -> tuple[PassRecord, Pose] | No
     """Return the start of a capture at which later ones are in view, among both cloud and clear ground."""
     best, most = None, -1.0
     for record in shown:
-        layout, steps = record.overflight.layout, record.flown["ours"].steps
-        if not isinstance(layout, OrbitPass) or not layout.camera or steps is None:
+        layout, steps, flight = (
+            record.overflight.layout,
+            record.flown["ours"].steps,
+            record.flown["ours"].flight,
+        )
+        if not isinstance(layout, OrbitPass) or not layout.camera or steps is None or not flight:
             continue
         captures, cols = steps[steps["capture"]], layout.shape[1]
+        # The board judges only footprints of some worth, and the picture outlines only those.
+        judged = flight.cloud_seen != UNKNOWN
         for step in captures:
             first, end = int(step["row"]) + layout.look_ahead // 4, int(step["row"]) + layout.look_ahead
-            cloudy = is_cloudy(record.opacity[first * cols : end * cols])
+            in_view = slice(first * cols, min(end, layout.shape[0]) * cols)
+            cloudy = is_cloudy(record.opacity[in_view][judged[in_view]])
             later = np.count_nonzero((captures["row"] > first) & (captures["row"] < end))
             if (score := float(np.sqrt(later) * (1 + min(cloudy.sum(), (~cloudy).sum())))) > most:
                 attitude = step["roll_microdeg"] / 1e6, step["pitch_microdeg"] / 1e6

@@ -31,7 +31,7 @@ from foodsat_ground.route.simulation.results import (
 from foodsat_ground.stage import Facts, naming
 from foodsat_ground.tasking.camera import SimulatedCamera, TerrainPixels, terrain_on_grid
 from foodsat_ground.tasking.opened import OpenPlan
-from foodsat_ground.tasking.settings import SimulateOptions
+from foodsat_ground.tasking.settings import SIMULATION_FILES, SimulateOptions
 from foodsat_ground.tasking.sky import open_sky
 from foodsat_ground.weather.opacity import Opacity
 from foodsat_onboard.frames import ppm_bytes
@@ -41,8 +41,6 @@ from foodsat_shared.manifest import NEED_MAP
 from foodsat_shared.tables import write_csv
 
 FRAME, DECISIONS, RUNS = "frame.ppm", "decisions.csv", "runs.csv"
-# What an earlier simulation may have left, and this one would contradict.
-OUTPUTS = (FRAME, "decisions.geojson", "captures.csv", "captures.png", "cover.png", "time.png")
 DEFAULT_RUNS, DEFAULT_SAMPLES = 200, 1000
 # On a large grid the defaults shrink, to a tenth at the least, to search about this many cells.
 DEFAULT_WORK_CELLS = 2 * 10**7
@@ -73,7 +71,7 @@ def simulate_route(opened: OpenPlan, out: Path, settings: SimulateOptions) -> Fa
     found = RouteSimulation(
         mission, _study(opened, mission, settings.seed), example, graded, ours, graded_on, notes, setup
     )
-    with whole_folder(out, outdated=lambda name: name in OUTPUTS) as draft:
+    with whole_folder(out, outdated=SIMULATION_FILES.__contains__) as draft:
         simulation_page(found).save(draft)
         _write_runs(draft / RUNS, graded)
         _write_flight(draft, opened, compared[ours], example)
