@@ -24,7 +24,7 @@ class FlyProcess:
         self.process.communicate()
 
     def ask(self, verb: str, *numbers: int, payload: bytes = b"") -> tuple[list[int], bytes]:
-        """Return the reply's numbers and bytes. docs/guides/flight-library.md lists the verbs."""
+        """Return the reply's numbers and bytes. docs/reference/foodsat-fly.md lists the verbs."""
         requests, replies = self.process.stdin, self.process.stdout
         assert requests and replies
         # A program that has ended shows as a missing reply.

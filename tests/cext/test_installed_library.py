@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -24,6 +25,7 @@ from tests.policies import cloud_levels, clouded_frame, policy_file, steps_of
 
 ROOT = Path(__file__).parents[2]
 SHAPE = (9, 8)
+EACH_SENSOR = pytest.mark.parametrize("sensor", [{}, {"bits": 12, "bands": "bgr"}], ids=["rgb8", "bgr12"])
 
 
 def run(*words, **options):
@@ -45,38 +47,90 @@ def prefix(tmp_path_factory):
     return prefix
 
 
-@pytest.fixture
-def guide(tmp_path):
-    """The integration guide's program and CMake file, as it prints them."""
+def guide_block(language):
     page = (ROOT / "docs/guides/flight-library.md").read_text(encoding="utf-8")
-    for language, name in (("c", "main.c"), ("cmake", "CMakeLists.txt")):
-        (tmp_path / name).write_text(re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1])
-    return tmp_path
+    return re.search(f"```{language}\n(.*?)```", page, re.DOTALL)[1]
 
 
-def flight_of(program, bundle, **options):
-    printed = run(program, bundle / "model.bin", bundle / "policies/main.bin", **options)
-    return [tuple(map(int, line.split())) for line in printed.splitlines()]
+@pytest.fixture(scope="module")
+def payload(prefix, tmp_path_factory):
+    """The guide's program for raw frames, built with the guide's CMake file."""
+    source = tmp_path_factory.mktemp("payload")
+    (source / "main.c").write_text(guide_block("c"))
+    (source / "CMakeLists.txt").write_text(guide_block("cmake"))
+    strict = "-DCMAKE_C_FLAGS=-std=c99 -Wall -Wextra -pedantic -Werror"
+    cmake_build(source, source / "build", f"-DCMAKE_PREFIX_PATH={prefix}", strict)
+    return source / "build/payload"
 
 
-def clear_flight(bundle):
-    return list(zip(*Policy(bundle / "policies/main.bin").fly(cloud_levels(SHAPE) * 0), strict=True))
+def write_orbit_bundle(folder, **sensor):
+    """Return the files of the detector and of one pass on an orbit."""
+    policy = folder / "policies/main.bin"
+    policy.parent.mkdir(parents=True)
+    policy.write_bytes(policy_of(short_pass(target_rows=(30, 50), **sensor)).content)
+    return shutil.copy(built_in_detector().bundle / "cloud.bin", folder), policy
 
 
-def test_the_guides_program_builds_with_find_package(prefix, guide, small_bundle):
-    cmake_build(guide, guide / "build", f"-DCMAKE_PREFIX_PATH={prefix}")
-    assert flight_of(guide / "build/payload", small_bundle) == clear_flight(small_bundle)
+def test_the_guides_program_prints_what_the_guides_script_prints(payload, tmp_path):
+    files = write_orbit_bundle(tmp_path / "demo/week/bundle")
+    from_python = run(sys.executable, "-c", guide_block("python"), cwd=tmp_path)
+    assert from_python.count("expose") > 1
+    assert run(payload, *files, input=(tmp_path / "frames.txt").read_text(), cwd=tmp_path) == from_python
+
+
+def captures_in_python(detector, policy, frames):
+    """Fly as the guide's program does, and return the numbers that it prints for each capture."""
+    flight, waiting, captures = Policy(policy).start(), list(frames), []
+    flight.sync(*frames[0][0][:3])
+    while not flight.done:
+        while waiting and waiting[0][0].unix_ms <= flight.unix_ms:
+            pose, pixels = waiting.pop(0)
+            flight.see(Model(detector), pixels, pose)
+        if flight.step().capture:
+            move = flight.manoeuvre
+            angles = round(move.roll_deg, 3), round(move.pitch_deg, 3)
+            captures.append([move.decided_unix_ms, *angles, move.start_unix_ms, move.end_unix_ms])
+    return captures
+
+
+@EACH_SENSOR
+def test_the_guides_program_decides_on_raw_frames_as_python_does(payload, tmp_path, sensor):
+    detector, policy = write_orbit_bundle(tmp_path, **sensor)
+    loaded, frames, listing = Policy(policy), [], ""
+    # The first frame makes a late start off nadir, and the last comes after the pass.
+    for seed, unix_ms in enumerate(range(loaded.start_unix_ms + 9000, loaded.end_unix_ms + 17000, 17000)):
+        pixels = blotched_frame(seed).astype(loaded.camera.dtype) << (loaded.camera.bits - 8)
+        pixels.tofile(tmp_path / f"{seed}.rgb")
+        frames.append((Pose(unix_ms, seed - 4.5, 0.5, 0.25), pixels))
+        listing += f"{unix_ms} {seed * 1_000_000 - 4_500_000} 500000 250000 {seed}.rgb\n"
+    printed = run(payload, detector, policy, input=listing, cwd=tmp_path).splitlines()
+    captures = [list(map(float, re.findall(r"-?\d[\d.]*", line))) for line in printed]
+    assert len(captures) > 1 and captures == captures_in_python(detector, policy, frames)
+    assert captures != captures_in_python(detector, policy, frames[:1]), "The frames must steer the flight."
 
 
 @pytest.mark.parametrize("compiler", ["cc -std=c99", "c++ -xc++"])
-def test_the_guides_program_links_the_shared_library_with_pkg_config(prefix, guide, small_bundle, compiler):
+def test_the_rectified_example_links_the_shared_library_with_pkg_config(
+    prefix, small_bundle, tmp_path, compiler
+):
     environment = os.environ | {
         "PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig",
         "LD_LIBRARY_PATH": f"{prefix}/lib",
     }
     flags = run("pkg-config", "--cflags", "--libs", "foodsat", env=environment).split()
-    run(*compiler.split(), "-Wall", "-Werror", guide / "main.c", *flags, "-o", guide / "payload")
-    assert flight_of(guide / "payload", small_bundle, env=environment) == clear_flight(small_bundle)
+    program, policy = tmp_path / "example", small_bundle / "policies/main.bin"
+    run(
+        *compiler.split(),
+        "-Wall",
+        "-Werror",
+        ROOT / "cext/examples/rectified_frames.c",
+        *flags,
+        "-o",
+        program,
+    )
+    printed = run(program, small_bundle / "model.bin", policy, env=environment)
+    expected = list(zip(*Policy(policy).fly(cloud_levels(SHAPE) * 0), strict=True))
+    assert [tuple(map(int, line.split())) for line in printed.splitlines()] == expected
 
 
 def test_the_shared_library_exports_the_header_and_nothing_else(prefix):
@@ -105,12 +159,10 @@ def test_foodsat_fly_decides_as_python_does(prefix, small_bundle, tmp_path, name
     assert [tuple(map(int, line.split(",")[1:])) for line in printed.splitlines()[1:]] == expected
 
 
-@pytest.mark.parametrize("sensor", [{}, {"bits": 12, "bands": "bgr"}], ids=["rgb8", "bgr12"])
-def test_foodsat_fly_flies_a_real_pass_as_python_does(prefix, tmp_path, sensor):
-    policy, detector = policy_of(short_pass(target_rows=(30, 50), **sensor)), built_in_detector()
-    (tmp_path / "policies").mkdir()
-    (tmp_path / "policies/main.bin").write_bytes(policy.content)
-    shutil.copy(detector.bundle / "cloud.bin", tmp_path)
+@EACH_SENSOR
+def test_foodsat_fly_flies_a_pass_on_an_orbit_as_python_does(prefix, tmp_path, sensor):
+    detector_file, policy_path = write_orbit_bundle(tmp_path, **sensor)
+    detector, policy = Model(detector_file), Policy(policy_path)
     flight, words, expected = policy.start(), [f"sync,{policy.start_unix_ms + 9000},-4.5,0"], []
     flight.sync(policy.start_unix_ms + 9000, -4.5)
     while not flight.done:
@@ -119,7 +171,7 @@ def test_foodsat_fly_flies_a_real_pass_as_python_does(prefix, tmp_path, sensor):
             wide = (frame * np.uint16(16)).astype(">u2")
             path.write_bytes(b"P6 640 480 4095 " + wide.tobytes() if sensor else ppm_bytes(frame))
             pose = Pose(flight.unix_ms, *flight.attitude_deg, 0.25)
-            flight.see(detector.model(), read_raw_frame(path, policy.camera), pose)
+            flight.see(detector, read_raw_frame(path, policy.camera), pose)
             words.append(",".join(map(str, (*pose, path))))
         flight.step()
         row, col, capture, target, *rest, _, _ = flight.manoeuvre
@@ -133,7 +185,7 @@ def test_foodsat_fly_flies_a_real_pass_as_python_does(prefix, tmp_path, sensor):
     assert done.returncode == 2 and b"UNIX_MS,ROLL,PITCH,YAW" in done.stderr
 
 
-def test_a_server_flies_real_passes_and_rolls_back_in_foodsat_fly(prefix, tmp_path, caplog):
+def test_a_server_flies_passes_on_an_orbit_and_rolls_back_in_foodsat_fly(prefix, tmp_path, caplog):
     with server_thread(tmp_path, fly=[str(prefix / "bin/foodsat-fly")]) as url, host(url) as remote:
         uplink(remote, small_load().upload)
         assert not any(flown.faults for flown in fly_short_passes(remote).flights)

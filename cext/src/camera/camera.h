@@ -1,5 +1,5 @@
 /* The look-ahead camera: where a footprint lies in a raw frame, and the tile that is sampled there.
- * docs/guides/camera.md gives the model, and the bytes of a policy's camera section. */
+ * docs/methods/raw-frames.md gives the model, and docs/reference/policy-format.md the camera section's bytes. */
 #ifndef FS_CAMERA_H
 #define FS_CAMERA_H
 

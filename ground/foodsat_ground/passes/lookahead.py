@@ -1,6 +1,6 @@
 """The look-ahead camera: [lookahead] of a spacecraft file, and its section of a policy.
 
-docs/guides/camera.md has both formats.
+docs/guides/camera.md explains the keys, and docs/reference/policy-format.md gives the bytes.
 """
 
 import struct
