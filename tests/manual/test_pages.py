@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from foodsat_ground.cli.group import SUMMARIES
-from tests.manual.write_reference import GENERATED
+from tests.manual.reference.markdown import GENERATED
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]

@@ -4,7 +4,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-HEADER = Path(__file__).parents[2] / "cext/include/foodsat.h"
+from tests.manual.reference.markdown import GENERATED
+
+HEADER = Path(__file__).parents[3] / "cext/include/foodsat.h"
 COMMENT = r"/\*(.*?)\*/"
 TITLE = r"^/\* -{4} (.*?) -+ \*/$"
 NAME = r"\b(?:fs|FS)_\w+"
@@ -61,7 +63,7 @@ def marked_up(text, links):
     return re.sub(rf"`[^`]*`|{NAME}", mark, text)
 
 
-def c_page(generated_note):
+def c_page():
     opening, sections = read_header()
     links = {
         name: each.link(name) for entries in sections.values() for each in entries for name in each.names
@@ -71,7 +73,7 @@ def c_page(generated_note):
         "This page gives the contract of every function and type in "
         "[`foodsat.h`](../../cext/include/foodsat.h).\n"
         "[The flight library](../guides/flight-library.md) shows how to build and use them.\n"
-        f"{generated_note}"
+        f"{GENERATED}"
     )
     yield marked_up(opening, {})
     yield "\n".join(
