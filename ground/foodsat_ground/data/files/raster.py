@@ -27,15 +27,19 @@ if "GDAL_CACHEMAX" not in os.environ:
 warnings.filterwarnings("ignore", category=NotGeoreferencedWarning)
 
 
+def corrupt_raster(path: Path, error: Exception) -> FoodsatError:
+    cause = str(error.__cause__ or error).rstrip(".")
+    return FoodsatError(
+        f"{path}: it is cut, corrupt or not a raster ({cause}). Check the file, or fetch it again."
+    )
+
+
 @contextmanager
 def naming_faults(path: Path) -> Iterator[None]:
     try:
         yield
     except GDAL_ERRORS as error:
-        cause = str(error.__cause__ or error).rstrip(".")
-        raise FoodsatError(
-            f"{path}: it is cut, corrupt or not a raster ({cause}). Check the file, or fetch it again."
-        ) from None
+        raise corrupt_raster(path, error) from None
 
 
 def open_raster(path: Path, **options: str) -> DatasetReader:

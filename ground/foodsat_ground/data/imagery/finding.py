@@ -22,6 +22,7 @@ from foodsat_ground.data.imagery.products import (
 )
 from foodsat_ground.data.imagery.scene import BandFile, Scene
 from foodsat_ground.data.imagery.sensors import CONVENTIONS, Sensor, sensor_of
+from foodsat_ground.data.imagery.tiff_blocks import suits_tifffile
 from foodsat_ground.data.maps.need_map import FORMAT_TAG
 from foodsat_shared import FoodsatError
 
@@ -64,6 +65,7 @@ def _band_file(path: Path, dataset: DatasetReader, indexes: tuple[int, ...]) -> 
         alphas[0] if alphas else None,
         MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags,
         tuple(calibration_of(path, dataset, index) for index in indexes),
+        suits_tifffile(path, dataset),
     )
 
 

@@ -21,6 +21,7 @@ from foodsat_ground.data.imagery.nodata import (
     near_black_margin,
 )
 from foodsat_ground.data.imagery.stretch import Raw, Stretch
+from foodsat_ground.data.imagery.tiff_blocks import blocks_of
 from foodsat_ground.data.model.spec import Calibration
 
 OPEN_FILES_A_THREAD = 12
@@ -44,6 +45,7 @@ class BandFile:
     alpha_index: int | None
     has_mask: bool
     calibration: tuple[Calibration | None, ...]  # of each index
+    read_by_blocks: bool  # with tifffile, wherever all of a window's pixels are wanted
     zoom: int = 1  # the scene's pixels along a side of one of this file's
     palette: bytes | None = None  # red, green, blue and alpha of each value, where one band stands for three
 
@@ -63,10 +65,11 @@ class BandFile:
 
     def read_into(self, raw: Raw, window: Window) -> Mask | None:
         """Fill `raw`, thinning the pixels if it is smaller than `window`. Return the file's mask, if any."""
-        dataset, shape = self.dataset(), raw.shape[:2]
-        where = gdal_window(window)
         if self.zoom > 1:
             return self._read_enlarged(raw, window)
+        if self.read_by_blocks and raw.shape[:2] == window[2:]:
+            return self._read_blocks(raw, window)
+        dataset, shape, where = self.dataset(), raw.shape[:2], gdal_window(window)
         with naming_faults(self.path):
             if self.palette:
                 values = dataset.read(1, out_shape=shape, window=where)
@@ -76,9 +79,25 @@ class BandFile:
             dataset.read(self.indexes, out=raw.transpose(2, 0, 1), window=where)
             if self.alpha_index:
                 return dataset.read(self.alpha_index, out_shape=shape, window=where) > 0
-            if self.has_mask:
-                return dataset.read_masks(self.indexes[0], out_shape=shape, window=where) > 0
-        return None
+        return self._read_mask(shape, window)
+
+    def _read_mask(self, shape: tuple[int, ...], window: Window) -> Mask | None:
+        if not self.has_mask:
+            return None
+        with naming_faults(self.path):
+            return self.dataset().read_masks(self.indexes[0], out_shape=shape, window=gdal_window(window)) > 0
+
+    def _read_blocks(self, raw: Raw, window: Window) -> Mask | None:
+        opaque = np.empty(window[2:], bool)
+        for place, values in blocks_of(self.path, self.stamp, self.nodata).parts(window):
+            if self.indexes == tuple(range(1, values.shape[2] + 1)):
+                raw[place.slices] = values
+            else:  # numpy is quicker to copy a band at a time than to pick from so short an axis
+                for band, index in enumerate(self.indexes):
+                    raw[(*place.slices, band)] = values[..., index - 1]
+            if self.alpha_index:
+                opaque[place.slices] = values[..., self.alpha_index - 1] > 0
+        return opaque if self.alpha_index else self._read_mask(window[2:], window)
 
     def _read_enlarged(self, raw: Raw, window: Window) -> Mask | None:
         rows, cols = (

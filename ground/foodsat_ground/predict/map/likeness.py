@@ -13,6 +13,8 @@ from foodsat_shared import FoodsatError
 TILES_A_WINDOW = 512
 MOST_UNLIKE_SHARE = 0.5
 MOST_UNLIKE_SHARE_IF_SWAPPED = 0.1
+# What a part of a scene must show for the whole to be refused.
+SURELY_UNLIKE_SHARE, FEWEST_TRIAL_TILES = 0.8, 10_000
 
 
 class Likeness(NamedTuple):
@@ -26,6 +28,10 @@ class Likeness(NamedTuple):
     @property
     def unlike_share(self) -> float:
         return self.unlike / max(1, self.clear_tiles)
+
+    @property
+    def surely_unlike(self) -> bool:
+        return self.clear_tiles >= FEWEST_TRIAL_TILES and self.unlike_share > SURELY_UNLIKE_SHARE
 
 
 def likeness_of(pixels: NDArray[np.uint8], clear: NDArray[np.bool_], appearance: Appearance) -> Likeness:

@@ -1,7 +1,8 @@
 """`foodsat map`: stream imagery through a model into a need map."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -29,10 +30,9 @@ from foodsat_shared.outputs import check_out_file
 
 MAX_MAP_CELLS = 4 * 10**9
 KEPT_BYTES = 30 * 2**20
-# A long job tries the imagery's likeness first, on a corner of some of its windows.
-LONG_JOB_WINDOWS, TRIAL_WINDOWS, TRIAL_PX = 256, 64, 384
+# A long job begins with windows from all over the scene, so that unlike imagery is refused early.
+LONG_JOB_WINDOWS, TRIAL_WINDOWS = 256, 64
 SAMPLE_PX = 48
-SURELY_UNLIKE_SHARE, FEWEST_TRIAL_TILES = 0.8, 10_000
 # A smaller map may rightly be all of one kind.
 FEWEST_SATURATED_CELLS = 100
 
@@ -114,11 +114,6 @@ def _fingerprint(source: MapSource, job: MapJob, settings: MapSettings) -> str:
     return key_of((sha256_of(source.record), files, options, outline))
 
 
-def _likeness_in(job: MapJob, windows: list[Window]) -> Likeness:
-    with open_executor(None) as executor:
-        return reduce(Likeness.plus, (piece.likeness for piece in executor.map(job, windows)))
-
-
 def likeness_under(need_map: NeedMap, bundle: Path, imagery: Imagery, tiles_per_cell: int) -> Likeness:
     """Try the bundle's model on imagery that lies on the map's grid, around some of the mapped cells."""
     model = read_map_source(bundle)
@@ -126,28 +121,36 @@ def likeness_under(need_map: NeedMap, bundle: Path, imagery: Imagery, tiles_per_
     cells, side = np.argwhere(np.isfinite(need_map.need)), max(1, SAMPLE_PX // job.cell_px)
     some = cells[:: math.ceil(len(cells) / TRIAL_WINDOWS)].tolist()
     around = (Window(row, col, side, side).overlap(need_map.grid.window) for row, col in some)
-    return _likeness_in(job, list(filter(None, around)))
+    with open_executor(None) as executor:
+        return reduce(Likeness.plus, (piece.likeness for piece in executor.map(job, filter(None, around))))
 
 
-def _refuse_if_surely_unlike(job: MapJob, windows: list[Window]) -> None:
-    side = max(1, TRIAL_PX // job.cell_px)
-    some = (windows[number * len(windows) // TRIAL_WINDOWS] for number in range(TRIAL_WINDOWS))
-    corners = [each._replace(rows=min(each.rows, side), cols=min(each.cols, side)) for each in some]
-    likeness = _likeness_in(job, corners)
-    if likeness.clear_tiles >= FEWEST_TRIAL_TILES and likeness.unlike_share > SURELY_UNLIKE_SHARE:
-        raise unlike_refusal(job.imagery, likeness)
-
-
-def _fill(journal: Journal, job: MapJob, windows: list[Window], scheduler: str | None) -> int:
-    """Map the windows that the journal lacks, and return how many it had."""
+def _mapped(
+    journal: Journal, job: MapJob, windows: list[Window], order: list[int], scheduler: str | None
+) -> Generator[Piece, None, None]:
+    """Map the windows of those numbers into the journal, and yield each."""
     # Once it has freed an array this large, glibc keeps freed pages, and windows cost no page faults.
     np.empty(KEPT_BYTES, np.uint8)
-    done = journal.numbers()
-    left = [number for number in range(len(windows)) if number not in done]
     with open_executor(scheduler) as executor:
-        pieces = in_order(executor, job, (windows[number] for number in left))
-        for piece, number in zip(track(pieces, "Mapping", len(left)), left, strict=True):
+        pieces = in_order(executor, job, (windows[number] for number in order))
+        for piece, number in zip(track(pieces, "Mapping", len(order)), order, strict=True):
             journal.add(number, piece.to_bytes())
+            yield piece
+
+
+def _fill(journal: Journal, job: MapJob, windows: list[Window], settings: MapSettings) -> int:
+    """Map the windows that the journal lacks, and return how many it had."""
+    done, trial = journal.numbers(), set()
+    if not (done or settings.insist) and len(windows) > LONG_JOB_WINDOWS:
+        trial = {number * len(windows) // TRIAL_WINDOWS for number in range(TRIAL_WINDOWS)}
+    order = sorted(set(range(len(windows))) - done, key=lambda number: (number not in trial, number))
+    likeness = Likeness()
+    with closing(_mapped(journal, job, windows, order, settings.scheduler)) as pieces:
+        for count, piece in enumerate(pieces, 1):
+            likeness = likeness.plus(piece.likeness)
+            if count == len(trial) and likeness.surely_unlike:
+                journal.discard()
+                raise unlike_refusal(job.imagery, likeness)
     return len(done)
 
 
@@ -213,8 +216,6 @@ def map_need(source: Path, imagery: Path, out: Path, settings: MapSettings) -> F
         around = job.grid.cropped(*extent), model.predictor, settings.max_cloud
         job = replace(job, kriging_map=with_surroundings(kriging_map, opened, *around))
     windows, grid, summary = windows_of(job, extent), job.grid.cropped(*extent), Summary()
-    if job.appearance and not settings.insist and len(windows) > LONG_JOB_WINDOWS:
-        _refuse_if_surely_unlike(job, windows)
     tags = {
         "model_id": str(model.predictor.model.id),
         "tiles_per_cell": str(settings.tiles_per_cell),
@@ -240,7 +241,7 @@ def map_need(source: Path, imagery: Path, out: Path, settings: MapSettings) -> F
             raise doubt
 
     with journal_beside(out, _fingerprint(model, job, settings)) as journal:
-        resumed = _fill(journal, job, windows, settings.scheduler)
+        resumed = _fill(journal, job, windows, settings)
         write_need_pieces(out, grid, tags, layers(journal))
 
     latitude, longitude = map(float, grid.places(*summary.neediest_cell)) if grid.crs else (None, None)

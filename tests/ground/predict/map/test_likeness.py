@@ -7,12 +7,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import foodsat_ground as fg
+from foodsat_ground.data.files.journal import Journal
 from foodsat_ground.data.imagery import appearance, open_imagery
 from foodsat_ground.data.imagery.appearance import appearance_of
 from foodsat_ground.data.maps.need_map import read_need_map
 from foodsat_ground.data.model.kriging_map import tile_colours
 from foodsat_ground.mission.demo.stage import TRAINING_BOX_DEG, write_blue_marble
-from foodsat_ground.predict.map import stage, windows
+from foodsat_ground.predict.map import likeness, stage, windows
 from foodsat_ground.predict.map.settings import MapSettings
 from foodsat_shared import FoodsatError
 from tests.products import LEVELS
@@ -96,12 +97,14 @@ def test_other_light_and_much_cloud_pass(training, mapped, gain):
     assert mapped(pixels, max_cloud=1)["unlike_share"] < 0.1
 
 
-def test_a_long_job_is_refused_before_its_work(training, mapped, monkeypatch):
+def test_a_long_job_is_refused_early(training, mapped, monkeypatch, tmp_path):
     monkeypatch.setattr(windows, "WINDOW_PX", 24)
-    monkeypatch.setattr(stage, "FEWEST_TRIAL_TILES", 50)
-    monkeypatch.setattr(stage, "_fill", lambda *_: pytest.fail("the work began"))
+    monkeypatch.setattr(likeness, "FEWEST_TRIAL_TILES", 50)
+    saved, add = [], Journal.add
+    monkeypatch.setattr(Journal, "add", lambda *given: saved.append(add(*given)))
     with pytest.raises(FoodsatError, match="unlike"):
         mapped(training[0][:400, ..., ::-1])
+    assert len(saved) == stage.TRIAL_WINDOWS and not list(tmp_path.glob(".*"))
 
 
 def test_near_infrared_has_its_own_record(tmp_path):
