@@ -22,7 +22,7 @@ class Stage(NamedTuple):
 
 
 class MapPassEnvironment(CampaignEnvironment[NDArray[np.int64]]):
-    """docs/guides/campaigns.md gives its spaces."""
+    """docs/guides/environment.md gives its spaces."""
 
     def __init__(self, campaign: Campaign, rules: MapPass) -> None:
         super().__init__(campaign)

@@ -22,7 +22,7 @@ UNLIMITED_WH = 1e6
 
 
 class OrbitEnvironment(CampaignEnvironment[np.int64]):
-    """docs/guides/campaigns.md gives its spaces. Slot 0 of each array stands for waiting."""
+    """docs/guides/environment.md gives its spaces. Slot 0 of each array stands for waiting."""
 
     def __init__(self, campaign: Campaign) -> None:
         super().__init__(campaign)
