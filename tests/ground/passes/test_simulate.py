@@ -13,7 +13,7 @@ from foodsat_ground.mission.simulate import simulate
 from foodsat_ground.passes.campaign import run
 from foodsat_ground.passes.campaign import stage as simulate_pass
 from foodsat_ground.passes.campaign.opening import open_campaign
-from foodsat_ground.passes.report.spots import places_of_spots
+from foodsat_ground.passes.campaign.spots import places_of_spots
 from foodsat_ground.tasking.opened import open_plan
 from foodsat_shared import FoodsatError
 from tests.cluster import dask_cluster

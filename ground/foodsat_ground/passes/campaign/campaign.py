@@ -10,11 +10,12 @@ import numpy as np
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.maps.need_map import Layer
-from foodsat_ground.passes.campaign.baselines import blind_pilot, greedy_pilot, nadir_pilot
+from foodsat_ground.passes.campaign.baselines import blind_pilot, nadir_pilot
 from foodsat_ground.passes.campaign.bound import Bound, caps_to_try
 from foodsat_ground.passes.campaign.camera.raw_frames import RawCamera
 from foodsat_ground.passes.campaign.camera.scene import DaySky
 from foodsat_ground.passes.campaign.eyes import ImageryUnder
+from foodsat_ground.passes.campaign.greedy import greedy_pilot
 from foodsat_ground.passes.campaign.main_camera import MainCamera
 from foodsat_ground.passes.coverage.spots import PlacesHeld
 from foodsat_ground.passes.districts import Districts, Squares

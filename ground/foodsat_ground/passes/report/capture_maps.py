@@ -11,10 +11,10 @@ from foodsat_ground.data.grid import Floats, Grid
 from foodsat_ground.orbits.ephemeris import ground_points, places_of
 from foodsat_ground.passes.campaign.campaign import Campaign
 from foodsat_ground.passes.campaign.run import PassRecord
+from foodsat_ground.passes.campaign.spots import places_of_spots
 from foodsat_ground.passes.opportunities.layout import OrbitPass
 from foodsat_ground.passes.problem import Problem
 from foodsat_ground.passes.report.names import titles_of, top_of_scale
-from foodsat_ground.passes.report.spots import places_of_spots
 from foodsat_ground.passes.terrain import values_at
 from foodsat_ground.report import style
 from foodsat_ground.report.maps import draw_clouds, draw_map

@@ -11,8 +11,8 @@ from matplotlib.ticker import PercentFormatter
 from foodsat_ground.passes.campaign.campaign import Campaign
 from foodsat_ground.passes.campaign.results import Results
 from foodsat_ground.passes.campaign.run import NEED, PassRecord, Tallies
+from foodsat_ground.passes.campaign.spots import rows_of
 from foodsat_ground.passes.report.names import COLOURS, OURS, cover_text, titles_of
-from foodsat_ground.passes.report.spots import rows_of
 from foodsat_ground.report.intervals import Interval, draw_intervals, mean_interval
 from foodsat_ground.report.page import Page
 

@@ -63,8 +63,8 @@ def policy_details(campaign: Campaign) -> dict[str, str]:
     details = {
         "straight_down": "The best footprints straight below, chosen on the ground.",
         "blind": "The best flight for one who knows the weather, and sees no cloud.",
-        "greedy": "Knows the clouds exactly, and takes the best clear opportunity above its threshold in the "
-        "first row in which it can reach one. Each pass has its own threshold, tuned on the ground.",
+        "greedy": "Follows the plan that sees no clouds, skips the cloudy captures, and fills the "
+        "gaps with the best clear opportunities above a threshold that is tuned for each pass.",
         "ours": f"The bundle's own policies, flown in libfoodsat.{sees}{lost}",
         "clairvoyant": "The best flight for one who knows all the clouds of the pass, and all that has been "
         "captured.",

@@ -14,9 +14,9 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.orbits.ephemeris import attitudes_deg
 from foodsat_ground.passes.campaign.campaign import Campaign
 from foodsat_ground.passes.campaign.run import PassRecord
+from foodsat_ground.passes.campaign.spots import rows_of
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Pass
 from foodsat_ground.passes.report.names import three_digits, titles_of, top_of_scale
-from foodsat_ground.passes.report.spots import rows_of
 from foodsat_ground.report import style
 from foodsat_ground.report.page import Page
 from foodsat_ground.weather.opacity import is_cloudy
@@ -70,7 +70,7 @@ def add_player(page: Page, campaign: Campaign, shown_run: int, shown: Sequence[P
         parts = rows[spots], columns[spots], cloudy[spots], *more
         return [[float(f"{value:.5g}") for value in spot] for spot in np.column_stack(parts)]
 
-    rows_seen = {"ours": layout.look_ahead, "greedy": layout.shape[0], "clairvoyant": layout.shape[0]}
+    rows_seen = {"ours": layout.look_ahead, "greedy": layout.look_ahead, "clairvoyant": layout.shape[0]}
     flights = [
         {
             "title": title,
