@@ -48,6 +48,6 @@ int serve(board *self);
 int fly_bundle(board *self, int count, char **arguments);
 
 /* Flies the flight that has been started, on the command line's frames and states, and prints its steps. */
-bool fly_real_pass(board *self, int count, char **words, buffer *memory);
+bool fly_orbit_pass(board *self, int count, char **words, buffer *memory);
 
 #endif

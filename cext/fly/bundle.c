@@ -48,7 +48,7 @@ static bool fly(board *self, int frame_count, char **paths, buffer *memory)
     return true;
 }
 
-/* A real pass sees with the cloud detector. Other flights do so only in a bundle that has no need network. */
+/* A pass on an orbit sees with the cloud detector. Other flights do so only where there is no need network. */
 static bool load_network(board *self, const char *bundle, buffer *memory)
 {
     char need[MAX_PATH], cloud[MAX_PATH];
@@ -71,7 +71,7 @@ int fly_bundle(board *self, int count, char **arguments)
                  check(arguments[0], board_validate(self)) &&
                  check(arguments[0], board_switch(self, fs_tables_activate)) &&
                  check(policy, board_start(self, NULL, 0)) &&
-                 (self->tables.live.policy.step_us ? fly_real_pass : fly)(self, count - first, arguments + first, &memory);
+                 (self->tables.live.policy.step_us ? fly_orbit_pass : fly)(self, count - first, arguments + first, &memory);
     free(memory.bytes);
     return flown ? 0 : 2;
 }

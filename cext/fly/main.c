@@ -7,7 +7,7 @@
 static const char USAGE[] = "usage: foodsat-fly BUNDLE [--policy NAME] [FRAME.ppm...]\n"
                             "         Flies on one frame of the whole grid, or one a step, and prints the decisions.\n"
                             "       foodsat-fly BUNDLE --policy NAME [sync,UNIX_MS,ROLL,PITCH] [UNIX_MS,ROLL,PITCH,YAW,FRAME.ppm...]\n"
-                            "         Flies a real pass on raw frames, in order of time. Angles are in degrees.\n"
+                            "         Flies a pass on an orbit on raw frames, in order of time. Angles are in degrees.\n"
                             "       foodsat-fly\n"
                             "         Answers requests on standard input: see docs/reference/foodsat-fly.md.\n"
                             "FOODSAT_KERNEL forces a kernel.\n";

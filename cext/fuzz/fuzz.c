@@ -1,5 +1,6 @@
 /* Feeds libFuzzer's bytes to both loaders, and flies what they accept. The header is made right
- * first, or the CRC would stop every input. Every kernel must agree with plain C. Each buffer has its exact size, for ASan to guard. */
+ * first, or the CRC would stop every input. Every kernel must agree with plain C.
+ * Each buffer has its exact size, for ASan to guard. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -131,7 +132,7 @@ static void see(fs_flight *flight, uint32_t seed)
     free(pixels);
 }
 
-/* Skips ahead in a real pass, with an attitude, storage and charge of any size, and shows it its targets. */
+/* Skips ahead in a pass on an orbit, with an attitude, storage and charge of any size, and shows it its targets. */
 static void tell_state(fs_flight *flight, uint32_t seed)
 {
     const fs_policy *policy = flight->policy;
@@ -202,7 +203,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *input, size_t size)
     if (size < FS_HEADER_BYTES) return 0;
     uint8_t *bytes = malloc(size);
     memcpy(bytes, input, size);
-    fs_file_seal(bytes, size, (const char *)input, input[FS_MODEL_VERSION_AT] == 2 ? 2 : 1);
+    fs_file_seal(bytes, size, (const char *)input, input[FS_HEADER_VERSION_AT] == 2 ? 2 : 1);
     uint32_t seed = fs_u32(bytes + FS_HEADER_CRC_AT);
     fs_model model;
     fs_policy policy;

@@ -3,6 +3,7 @@
 #define FS_GEOMETRY_H
 
 #include <float.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 #if FLT_EVAL_METHOD == 2
@@ -11,6 +12,9 @@
 
 #define FS_PI 3.14159265358979323846
 #define FS_MICRODEG (FS_PI / 180e6) /* in radians */
+#define FS_HALF_TURN_MICRODEG 180000000
+
+static inline bool fs_is_angle(int32_t microdeg) { return microdeg >= -FS_HALF_TURN_MICRODEG && microdeg <= FS_HALF_TURN_MICRODEG; }
 
 typedef struct {
     double x, y, z;

@@ -23,7 +23,7 @@ extern const fs_mission_rules fs_route_rules, fs_pass_rules;
 /* Whether a pass can safely go on from a state that was saved. */
 bool fs_pass_state_fits(const fs_policy *policy, const fs_pass_state *state);
 
-/* fs_policy_place for a cell on the grid of a real pass. */
+/* fs_policy_place for a cell on the grid of a pass on an orbit. */
 bool fs_pass_cell_place(const fs_policy *policy, uint32_t row, uint32_t col, fs_place *place);
 
 static inline const fs_mission_rules *fs_rules_of(const fs_policy *policy)

@@ -64,8 +64,8 @@ bool fs_meet_ellipsoid(const fs_orbit_frame *frame, fs_vector direction, fs_vect
 
 void fs_locate(fs_vector point, fs_place *place)
 {
-    const double flattening = FS_POLE_M * FS_POLE_M / (FS_EQUATOR_M * FS_EQUATOR_M);
+    const double squared_axis_ratio = FS_POLE_M * FS_POLE_M / (FS_EQUATOR_M * FS_EQUATOR_M);
     const double from_axis = fs_square_root(point.x * point.x + point.y * point.y);
-    place->latitude_microdeg = fs_microdegrees(fs_arctangent(point.z, flattening * from_axis));
+    place->latitude_microdeg = fs_microdegrees(fs_arctangent(point.z, squared_axis_ratio * from_axis));
     place->longitude_microdeg = fs_microdegrees(fs_arctangent(point.y, point.x));
 }

@@ -1,11 +1,10 @@
 /* Where and when a cell lies. The ground samples a map on a lattice of knots, so the board needs
  * no map projection. */
 #include "flight.h"
+#include "geometry.h"
 #include "mission.h"
 
 enum { LATITUDE, LONGITUDE };
-
-#define HALF_TURN_MICRODEG ((int64_t)180000000)
 
 /* The knot before a cell, and the weights of that knot and of the next. */
 typedef struct {
@@ -44,9 +43,9 @@ bool fs_policy_place(const fs_policy *policy, uint32_t row, uint32_t col, fs_pla
     between_knots down = locate(row, policy->rows, policy->knot_rows);
     between_knots across = locate(col, policy->cols, policy->knot_cols);
     /* Knots run on past the date line. The added turns keep any 32-bit value positive. */
-    int64_t east = interpolate(policy, down, across, LONGITUDE) + 13 * HALF_TURN_MICRODEG;
+    const int64_t half_turn = FS_HALF_TURN_MICRODEG, east = interpolate(policy, down, across, LONGITUDE) + 13 * half_turn;
     place->latitude_microdeg = (int32_t)interpolate(policy, down, across, LATITUDE);
-    place->longitude_microdeg = (int32_t)(east % (2 * HALF_TURN_MICRODEG) - HALF_TURN_MICRODEG);
+    place->longitude_microdeg = (int32_t)(east % (2 * half_turn) - half_turn);
     place->roll_microdeg = 0;
     place->unix_ms = 0;
     return true;

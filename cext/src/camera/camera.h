@@ -34,6 +34,8 @@ typedef struct {
     fs_orbit_frame passing; /* the satellite as it passes that row */
 } fs_camera_view;
 
+static inline uint32_t fs_band_bytes(const fs_camera *camera) { return camera->bits > 8 ? 2 : 1; }
+
 /* Fills in policy->camera. False if the section is out of range. */
 bool fs_camera_check(const uint8_t *section, fs_camera *camera);
 

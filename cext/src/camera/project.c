@@ -22,7 +22,7 @@ enum {
 /* The optics, as binary32. */
 enum { MOUNTING, FOCAL = 9, CENTRE_X, CENTRE_Y, RADIAL, WIDEST = RADIAL + 3 };
 
-enum { MAX_SIDE_PX = 16384, HALF_TURN_MICRODEG = 180000000 };
+enum { MAX_SIDE_PX = 16384 };
 
 /* Lower than 20° above the horizon, clouds hide other ground than they are taken to. */
 #define LEAST_SQUARED_SINE 0.117
@@ -54,16 +54,15 @@ static void turn(fs_vector *from, fs_vector *to, int32_t microdeg)
     *from = turned;
 }
 
-static bool is_angle(int32_t microdeg) { return microdeg >= -HALF_TURN_MICRODEG && microdeg <= HALF_TURN_MICRODEG; }
-
 fs_status fs_camera_open(fs_camera_view *view, const fs_policy *policy, const fs_pose *pose)
 {
     if (!policy->bytes || !policy->camera.width_px) return FS_NOT_READY;
-    if (!is_angle(pose->roll_microdeg) || !is_angle(pose->pitch_microdeg) || !is_angle(pose->yaw_microdeg)) return FS_MALFORMED;
+    if (!fs_is_angle(pose->roll_microdeg) || !fs_is_angle(pose->pitch_microdeg) || !fs_is_angle(pose->yaw_microdeg))
+        return FS_MALFORMED;
     if (pose->unix_ms < policy->start_unix_ms - FS_FRAME_LEAD_MS || pose->unix_ms > policy->end_unix_ms) return FS_OUT_OF_WINDOW;
     fs_pass_open_table(policy, &view->table);
     const uint8_t *section = view->table.camera;
-    view->sensor.bytes = policy->camera.bits > 8 ? 2 : 1;
+    view->sensor.bytes = fs_band_bytes(&policy->camera);
     view->sensor.top = (1u << policy->camera.bits) - 1;
     view->sensor.offset = fs_u16(section + OFFSET_AT);
     view->width_px = policy->camera.width_px;

@@ -90,7 +90,7 @@ fs_status fs_flight_see(fs_flight *flight, const fs_scorer *scorer, const fs_raw
     if (!fs_scorer_suits(flight->policy, scorer) || scorer->bands != FS_CAMERA_BANDS) return FS_MISMATCH;
     if (arena_bytes < fs_flight_see_bytes(scorer)) return FS_NO_MEMORY;
     if (!frame->pixels || frame->width_px != camera->width_px || frame->height_px != camera->height_px ||
-        frame->row_stride_bytes < (size_t)camera->width_px * FS_CAMERA_BANDS * (camera->bits > 8 ? 2 : 1))
+        frame->row_stride_bytes < (size_t)camera->width_px * FS_CAMERA_BANDS * fs_band_bytes(camera))
         return FS_BAD_FRAME;
     if (status == FS_OUT_OF_WINDOW) return untimely(flight);
     const fs_frame whole = {frame->pixels, frame->height_px, frame->width_px, frame->row_stride_bytes, NULL, 0};

@@ -90,7 +90,7 @@ float fs_step_worth(const fs_policy *policy, const fs_step *step)
     fs_pass_open_table(policy, &table);
     int32_t worth = 0;
     if (step->target < 0 && table.worth && step->row < table.rows && step->col < table.cols)
-        fs_pass_worths(&table, step->row, (fs_span){step->col, step->col + 1}, &worth);
+        fs_pass_worths(&table, step->row, (fs_columns){step->col, step->col + 1}, &worth);
     else if ((uint32_t)step->target < table.target_count) {
         const fs_pass_target target = fs_pass_target_at(&table, (uint32_t)step->target);
         worth = fs_pass_target_gain(&target, 0);

@@ -1,4 +1,4 @@
-/* Which stored picture goes down next, and which may be overwritten. The slots are in no order. */
+/* Which stored picture goes down next, and which may be overwritten. The slots are a binary heap, with the next one first. */
 #include "foodsat.h"
 
 static bool is_cloudy(const fs_stored *picture) { return picture->cloud >= FS_CLOUDY_FROM && picture->cloud != FS_UNKNOWN; }
@@ -11,19 +11,24 @@ static bool goes_before(const fs_stored *a, const fs_stored *b)
     return a->worth != b->worth ? a->worth > b->worth : a->id < b->id;
 }
 
-static fs_stored *at_end(const fs_queue *queue, bool first)
+/* Puts `picture` into the heap, of which `slot` is free. */
+static void settle(fs_queue *queue, size_t slot, fs_stored picture)
 {
-    fs_stored *found = queue->slots;
-    for (uint32_t slot = 1; slot < queue->count; slot++)
-        if (goes_before(&queue->slots[slot], found) == first) found = &queue->slots[slot];
-    return found;
+    fs_stored *slots = queue->slots;
+    for (; slot > 0 && goes_before(&picture, &slots[(slot - 1) / 2]); slot = (slot - 1) / 2) slots[slot] = slots[(slot - 1) / 2];
+    for (size_t child; (child = 2 * slot + 1) < queue->count; slot = child) {
+        child += child + 1 < queue->count && goes_before(&slots[child + 1], &slots[child]);
+        if (!goes_before(&slots[child], &picture)) break;
+        slots[slot] = slots[child];
+    }
+    slots[slot] = picture;
 }
 
-static void release(fs_queue *queue, fs_stored *picture, uint64_t bytes)
+static void release(fs_queue *queue, uint32_t slot, uint64_t bytes)
 {
     queue->free_bytes += bytes;
-    picture->bytes -= bytes;
-    if (picture->bytes == 0) *picture = queue->slots[--queue->count];
+    queue->slots[slot].bytes -= bytes;
+    if (queue->slots[slot].bytes == 0 && slot < --queue->count) settle(queue, slot, queue->slots[queue->count]);
 }
 
 static bool has_room(const fs_queue *queue, uint64_t bytes) { return queue->count < queue->slot_count && bytes <= queue->free_bytes; }
@@ -37,12 +42,14 @@ bool fs_queue_overwrite(fs_queue *queue, uint64_t bytes, uint32_t *id)
 {
     if (!queue->may_overwrite || has_room(queue, bytes)) return false;
     uint64_t cloudy_bytes = 0;
-    for (uint32_t slot = 0; slot < queue->count; slot++)
+    uint32_t last = 0;
+    for (uint32_t slot = 0; slot < queue->count; slot++) {
         if (is_cloudy(&queue->slots[slot])) cloudy_bytes += queue->slots[slot].bytes;
+        if (goes_before(&queue->slots[last], &queue->slots[slot])) last = slot;
+    }
     if (cloudy_bytes == 0 || queue->free_bytes + cloudy_bytes < bytes) return false;
-    fs_stored *last = at_end(queue, false);
-    *id = last->id;
-    release(queue, last, last->bytes);
+    *id = queue->slots[last].id;
+    release(queue, last, queue->slots[last].bytes);
     return true;
 }
 
@@ -50,9 +57,9 @@ fs_status fs_queue_add(fs_queue *queue, uint32_t id, uint64_t bytes, float worth
 {
     if (bytes == 0 || !(worth >= 0)) return FS_MALFORMED;
     if (!has_room(queue, bytes)) return FS_NO_MEMORY;
-    /* What is hidden is worth nothing. The 1 keeps an endless worth under full cloud a number. */
+    /* What is hidden is worth nothing. The 1 keeps an infinite worth under full cloud from becoming NaN. */
     const float clear = cloud == FS_UNKNOWN ? FS_LEVEL_ONE + 1 : FS_LEVEL_ONE + 1 - cloud;
-    queue->slots[queue->count++] = (fs_stored){bytes, id, worth * (clear / (FS_LEVEL_ONE + 1)), cloud, false};
+    settle(queue, queue->count++, (fs_stored){bytes, id, worth * (clear / (FS_LEVEL_ONE + 1)), cloud, false});
     queue->free_bytes -= bytes;
     return FS_OK;
 }
@@ -60,10 +67,10 @@ fs_status fs_queue_add(fs_queue *queue, uint32_t id, uint64_t bytes, float worth
 bool fs_queue_send(fs_queue *queue, uint64_t most_bytes, fs_sending *sending)
 {
     if (queue->count == 0 || most_bytes == 0) return false;
-    fs_stored *first = at_end(queue, true);
+    fs_stored *first = queue->slots;
     const bool last = first->bytes <= most_bytes;
     *sending = (fs_sending){last ? first->bytes : most_bytes, first->id, last};
-    first->begun = true;
-    release(queue, first, sending->bytes);
+    first->begun = true; /* which can only keep it first */
+    release(queue, 0, sending->bytes);
     return true;
 }

@@ -1,5 +1,7 @@
 #include "layer.h"
 
+#include "file.h"
+
 enum { CHAIN_RECORD_BYTES = 19, RECORD_BYTES = 23 };
 
 static uint32_t round_up(uint32_t count, uint32_t step) { return (count + step - 1) / step * step; }
@@ -13,7 +15,7 @@ static fs_axis read_axis(const uint8_t *at, uint32_t in)
 
 void fs_layers_start(fs_layer_walk *walk, const fs_model *model)
 {
-    const bool is_chain = fs_u32(model->bytes + FS_MODEL_VERSION_AT) == 1;
+    const bool is_chain = fs_u32(model->bytes + FS_HEADER_VERSION_AT) == 1;
     const uint32_t layers = fs_u16(model->bytes + FS_LAYER_COUNT_AT);
     const uint32_t records_end = FS_LAYERS_AT + layers * (is_chain ? CHAIN_RECORD_BYTES : RECORD_BYTES);
     *walk = (fs_layer_walk){model->bytes + FS_LAYERS_AT, is_chain, 0, round_up(records_end, FS_LINE_BYTES),

@@ -6,7 +6,6 @@
 #include "foodsat.h"
 
 enum {
-    FS_MODEL_VERSION_AT = 4,
     FS_LAYER_COUNT_AT = 28,
     FS_LAYERS_AT = 576,
     FS_LINE_BYTES = 64, /* arrays start on a cache line, where the file does */

@@ -178,7 +178,7 @@ static bool read_output(const fs_model *model, size_t index_at, size_t levels_at
 
 FS_COLD fs_status fs_model_load(fs_model *model, const uint8_t *bytes, size_t size)
 {
-    const bool is_first = size >= FS_HEADER_BYTES && fs_u32(bytes + FS_MODEL_VERSION_AT) == 1;
+    const bool is_first = size >= FS_HEADER_BYTES && fs_u32(bytes + FS_HEADER_VERSION_AT) == 1;
     fs_status status = fs_file_check(bytes, size, "FSMO", is_first ? 1 : NEWEST_VERSION);
     if (status != FS_OK) return status;
     if (size < FS_LAYERS_AT) return FS_MALFORMED;

@@ -4,11 +4,7 @@
 #include "mission.h"
 #include "pass/search.h"
 
-enum {
-    SEARCHES_A_VIEW = 8,
-    HELD_WITHIN_MICRODEG = 20000, /* an attitude that is reported this near the commanded one counts as held */
-    HALF_TURN_MICRODEG = 180000000
-};
+enum { SEARCHES_A_VIEW = 8 };
 
 static fs_status check(fs_policy *policy, size_t *scratch_bytes)
 {
@@ -18,7 +14,7 @@ static fs_status check(fs_policy *policy, size_t *scratch_bytes)
     fs_pass_open_table(policy, &table);
     if (table.camera && !fs_camera_check(table.camera, &policy->camera)) return FS_MALFORMED;
     policy->targets = table.target_count;
-    policy->max_energy_mj = table.on_orbit ? table.energy_mj : (int64_t)1 << 62;
+    policy->max_energy_mj = table.on_orbit ? table.energy_mj : FS_PASS_NO_ENERGY_LIMIT_MJ;
     policy->max_captures = table.budget;
     /* A step either commits to a capture or waits for the next row. A target may take less than a row. */
     policy->max_steps = table.on_orbit ? table.end / table.step + 1 + 2 * (table.budget + table.target_count) : table.rows;
@@ -97,7 +93,7 @@ static void commit(const fs_search *search, fs_flight *flight, const fs_opportun
     };
 }
 
-/* Returns the goal's opportunity if its slew cannot wait until `next_ms`. Else it says when to search again. */
+/* Returns the goal's opportunity if its slew cannot wait until `next_ms`. Otherwise it sets when to search again. */
 static const fs_opportunity *due_capture(fs_search *search, fs_flight *flight, uint32_t next_ms)
 {
     const fs_pass_table *table = &search->table;
@@ -146,79 +142,6 @@ static bool step(fs_flight *flight, fs_step *made)
 }
 
 const fs_mission_rules fs_pass_rules = {check, start, view, step};
-
-static bool is_angle(int32_t microdeg) { return microdeg >= -HALF_TURN_MICRODEG && microdeg <= HALF_TURN_MICRODEG; }
-
-bool fs_pass_state_fits(const fs_policy *policy, const fs_pass_state *state)
-{
-    fs_pass_table table;
-    fs_pass_open_table(policy, &table);
-    return state->now_ms <= table.end && state->rest_ms <= state->now_ms && is_angle(state->roll_microdeg) &&
-           is_angle(state->pitch_microdeg) && state->captures_left <= table.budget && state->energy_mj >= 0 &&
-           state->energy_mj <= table.energy_mj;
-}
-
-static bool is_near(int32_t a, int32_t b) { return a - b <= HELD_WITHIN_MICRODEG && b - a <= HELD_WITHIN_MICRODEG; }
-
-static void take_attitude(const fs_pass_table *table, fs_flight *flight, fs_attitude actual)
-{
-    fs_pass_state *state = &flight->state;
-    if (is_near(actual.roll_microdeg, state->roll_microdeg) && is_near(actual.pitch_microdeg, state->pitch_microdeg)) return;
-    state->roll_microdeg = actual.roll_microdeg;
-    state->pitch_microdeg = actual.pitch_microdeg;
-    state->rest_ms = state->now_ms;
-    int32_t nearest = INT32_MAX;
-    for (uint32_t col = 0; col < table->cols; col++) {
-        fs_attitude level;
-        if (!fs_pass_attitude_at(table, 0, col, &level)) continue;
-        const int32_t off = level.roll_microdeg - actual.roll_microdeg, away = off < 0 ? -off : off;
-        if (away < nearest) {
-            nearest = away;
-            flight->col = col;
-        }
-    }
-}
-
-fs_status fs_flight_sync(fs_flight *flight, const fs_spacecraft_state *actual)
-{
-    const fs_policy *policy = flight->policy;
-    if (!fs_is_flying(flight)) return FS_NOT_READY;
-    if (policy->mission != FS_MISSION_PASS || !policy->step_us) return FS_OK;
-    if (actual->unix_ms < policy->start_unix_ms - FS_WINDOW_LEAD_MS) return FS_OUT_OF_WINDOW;
-    if (actual->has_attitude && !(is_angle(actual->roll_microdeg) && is_angle(actual->pitch_microdeg))) return FS_MALFORMED;
-    fs_pass_table table;
-    fs_pass_open_table(policy, &table);
-    fs_pass_state *state = &flight->state;
-
-    const int64_t at_ms = actual->unix_ms - policy->start_unix_ms;
-    /* During a capture or its slew, the attitude is on its way to the commanded one. */
-    const bool busy = state->rank > 0 && at_ms < state->rest_ms;
-    if (at_ms > state->now_ms) state->now_ms = at_ms < table.end ? (uint32_t)at_ms : table.end;
-    if (actual->has_attitude && !busy) take_attitude(&table, flight, (fs_attitude){actual->roll_microdeg, actual->pitch_microdeg});
-    if (actual->has_storage && table.capture_kb) {
-        const uint32_t room = actual->free_kb / table.capture_kb;
-        state->captures_left = fs_min(state->captures_left, room - fs_min(room, busy));
-    }
-    if (actual->has_charge) {
-        const int64_t spare_mj = (int64_t)actual->charge_mwh * 3600 - table.floor_mj;
-        if (spare_mj < state->energy_mj) state->energy_mj = spare_mj < 0 ? 0 : spare_mj;
-    }
-    state->search_ms = 0;
-    flight->done = flight->done || state->now_ms >= table.end;
-    return FS_OK;
-}
-
-fs_status fs_flight_capture_failed(fs_flight *flight)
-{
-    if (!fs_is_flying(flight) || flight->policy->mission != FS_MISSION_PASS || flight->captures == 0 ||
-        flight->last_capture_step != flight->steps || flight->state.failed_step == flight->steps)
-        return FS_NOT_READY;
-    flight->captures--;
-    flight->state.captures_left = fs_min(flight->state.captures_left + 1, flight->policy->max_captures);
-    flight->state.rank = flight->state.rank_before;
-    flight->state.failed_step = flight->steps;
-    return FS_OK;
-}
 
 fs_status fs_flight_observe_targets(fs_flight *flight, const uint8_t *cloud)
 {

@@ -1,4 +1,4 @@
-/* Where a real pass looks on the ground. */
+/* Where a pass on an orbit looks on the ground. */
 #include "mission.h"
 #include "pass/motion.h"
 

@@ -89,19 +89,28 @@ static void choose_rows(fs_search *search, extent most)
     search->edge = fs_min(row_within(table, search->row + (steers ? in_view : ahead)), search->end_row);
 }
 
+/* Whether running out of captures can matter: within the search, or through the table's prices beyond it. */
+static bool budget_binds(const fs_search *search, uint32_t captures)
+{
+    const fs_pass_table *table = &search->table;
+    if (search->left >= captures + table->price_count) return false;
+    return search->left < captures || fs_pass_prices(table, search->sight, search->edge, search->left - captures, search->left) != 0;
+}
+
+/* Sets how many numbers of captures are told apart, and then as many opportunities as WORK allows. */
 static void choose_sizes(fs_search *search, extent most)
 {
     const fs_pass_table *table = &search->table;
     const uint32_t rows = search->end_row - fs_min(search->first_row, search->end_row);
-    const uint32_t captures = fs_max(fs_min((table->worth ? rows : 0) + table->target_count, most.opportunities), 1);
-    const bool binds = search->left < captures + table->price_count &&
-                       (search->left < captures || fs_pass_prices(table, search->sight, search->edge, search->left - captures, search->left));
-    search->spent = binds;
-    search->depth = binds ? fs_min(search->left, captures) : 1;
-    const uint32_t pair = (WORK_A_PAIR + WORK_A_VALUE * search->depth) / 2;
-    const uint32_t each = WORK_AN_OPPORTUNITY + (table->on_orbit ? WORK_A_PRICE * (search->left + 4 * search->depth) + WORK_A_COLUMN * table->cols : 0);
+    const uint32_t most_captures = fs_max(fs_min((table->worth ? rows : 0) + table->target_count, most.opportunities), 1);
+    search->spent = budget_binds(search, most_captures);
+    search->depth = search->spent ? fs_min(search->left, most_captures) : 1;
+
+    const uint32_t pair_work = (WORK_A_PAIR + WORK_A_VALUE * search->depth) / 2;
+    const uint32_t terminal_work = WORK_A_PRICE * (search->left + 4 * search->depth) + WORK_A_COLUMN * table->cols;
+    const uint32_t own_work = WORK_AN_OPPORTUNITY + (table->on_orbit ? terminal_work : 0);
     search->capacity = fs_min(most.opportunities, most.values / search->depth);
-    while (search->capacity * (search->capacity * pair + each) > WORK) search->capacity -= search->capacity / 16 + 1;
+    while (search->capacity * (search->capacity * pair_work + own_work) > WORK) search->capacity -= search->capacity / 16 + 1;
 }
 
 void fs_search_open(fs_search *search, const fs_flight *flight)
@@ -173,7 +182,7 @@ static int32_t wait_for_table(fs_search *search, fs_goal *goal)
 {
     const int32_t from = search->row + search->table.on_orbit;
     goal->row = fs_terminal_read(search, from, larger(from, free_row_of(search)));
-    const fs_span span = fs_search_reach(search, (uint32_t)((int32_t)goal->row - from));
+    const fs_columns span = fs_search_reach(search, (uint32_t)((int32_t)goal->row - from));
     goal->col = search->flight->col;
     for (uint32_t col = span.first; col < span.end; col++) {
         const int32_t loss = search->losses[col], least = search->losses[goal->col];

@@ -29,9 +29,13 @@ typedef struct {
     int32_t price;  /* of one capture at the edge */
     uint32_t count, capacity;
     fs_opportunity *opportunities; /* by rank */
-    int32_t *values, *gains, *keys, *trend, *losses, *line, *work, *rests;
+    int32_t *values;               /* of each opportunity, after each number of captures */
+    int32_t *gains, *keys;         /* of each searched cell: what its capture gains, and its claim to be shortlisted */
+    int32_t *rests;                /* what the table promises for the rest of the pass, after each number of captures */
+    int32_t *losses, *trend;       /* how much less it promises from each column, and the part of that due to cloud in view */
+    int32_t *line, *work;          /* room for a value a column */
     uint32_t rests_row; /* the row that `rests` and `losses` are for */
-    fs_span line_span;  /* the columns of `line` that are set */
+    fs_columns line_span;  /* the columns of `line` that are set */
 } fs_search;
 
 /* What to head for. */
@@ -45,10 +49,10 @@ static inline int32_t larger(int32_t a, int32_t b) { return a > b ? a : b; }
 static inline uint32_t row_within(const fs_pass_table *table, int32_t row) { return fs_min((uint32_t)larger(row, 0), table->rows); }
 
 /* The columns that can be reached in so many rows. */
-static inline fs_span fs_search_reach(const fs_search *search, uint32_t rows)
+static inline fs_columns fs_search_reach(const fs_search *search, uint32_t rows)
 {
     const uint32_t col = search->flight->col, radius = fs_min(fs_pass_columns_within(&search->table, rows), search->radius);
-    return (fs_span){col - fs_min(col, radius), fs_min(col + radius + 1, search->table.cols)};
+    return (fs_columns){col - fs_min(col, radius), fs_min(col + radius + 1, search->table.cols)};
 }
 
 size_t fs_search_bytes(const fs_policy *policy);

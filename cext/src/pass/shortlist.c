@@ -14,7 +14,7 @@ typedef struct {
     uint32_t first, end, stride, count;
 } target_range;
 
-static fs_span span_of(const fs_search *search, uint32_t row)
+static fs_columns span_of(const fs_search *search, uint32_t row)
 {
     return fs_search_reach(search, (uint32_t)((int32_t)(row + search->table.aft_rows + 1) - search->row));
 }
@@ -33,7 +33,7 @@ static uint32_t find_gains(fs_search *search)
 {
     uint32_t count = 0;
     for (uint32_t row = search->first_row; row < search->end_row; row++) {
-        const fs_span span = span_of(search, row);
+        const fs_columns span = span_of(search, row);
         int32_t *gains = search->gains + cell_of(search, row, span.first);
         const int32_t price = row < search->edge ? search->price - search->price / 16 : 0;
         fs_pass_gains(&search->table, search->flight, row, span, gains);
@@ -66,7 +66,7 @@ static int32_t rank_cells(fs_search *search)
     const int32_t usual = usual_gain(search);
     int32_t highest = 0, *line = search->line;
     for (uint32_t row = search->first_row; row < search->end_row; row++) {
-        const fs_span span = span_of(search, row), before = span_of(search, row - (row > search->first_row));
+        const fs_columns span = span_of(search, row), before = span_of(search, row - (row > search->first_row));
         const uint32_t next = row + (row + 1 < search->end_row);
         for (uint32_t col = span.first; col < span.end; col++) {
             line[col] = 0;
@@ -189,7 +189,7 @@ void fs_search_shortlist(fs_search *search)
     search->count = 0;
     for (uint32_t row = search->first_row; cells && row < search->end_row; row++) {
         add_targets(search, &targets, row);
-        const fs_span span = span_of(search, row);
+        const fs_columns span = span_of(search, row);
         for (size_t col = span.first, cell = cell_of(search, row, span.first); col < span.end; col++, cell++) {
             const int32_t key = crowded ? search->keys[cell] : search->gains[cell];
             if (key <= chosen.low || (key <= chosen.high && chosen.spare == 0)) continue;

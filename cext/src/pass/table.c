@@ -54,8 +54,6 @@ enum {
     PRICE_EXPONENT_BITS = 4
 };
 
-#define MAX_ENERGY_MJ ((int64_t)1 << 62)
-
 static uint32_t blocks(uint32_t cells, uint32_t shift) { return ((cells - 1) >> shift) + 1; }
 
 static size_t plane_bytes(const fs_pass_table *table, uint32_t shift)
@@ -168,8 +166,8 @@ static bool orbit_head_fits(const fs_pass_table *table)
            table->end / table->step <= 3 * UINT16_MAX && table->rate > 0 && table->acceleration > 0 &&
            table->column_angle > 0 && table->settle_ms <= FS_ORBIT_MAX_MS && table->cols <= MAX_ORBIT_COLS &&
            table->pitch_count > 0 && table->pitch_count <= FS_PASS_MAX_PITCHES && table->target_count <= MAX_TARGETS &&
-           table->min_gap == 0 && table->energy_mj >= 0 && table->energy_mj <= MAX_ENERGY_MJ &&
-           table->floor_mj >= 0 && table->floor_mj <= MAX_ENERGY_MJ;
+           table->min_gap == 0 && table->energy_mj >= 0 && table->energy_mj <= FS_PASS_NO_ENERGY_LIMIT_MJ &&
+           table->floor_mj >= 0 && table->floor_mj <= FS_PASS_NO_ENERGY_LIMIT_MJ;
 }
 
 static bool targets_fit(const fs_pass_table *table)
@@ -241,7 +239,7 @@ int32_t fs_pass_target_gain(const fs_pass_target *target, uint32_t seen_cloud)
 /* Worths are stored as square roots, so that one byte spans a village and a city. */
 static uint32_t worth_of(uint32_t code, uint32_t unit) { return (code * code * unit + 255) >> 8; }
 
-void fs_pass_gains(const fs_pass_table *table, const fs_flight *flight, uint32_t row, fs_span span, int32_t *values)
+void fs_pass_gains(const fs_pass_table *table, const fs_flight *flight, uint32_t row, fs_columns span, int32_t *values)
 {
     const uint32_t count = span.end - span.first, shift = table->cloud_shift, unit = table->worth_unit;
     const size_t first = (size_t)row * table->cols + span.first;
@@ -260,7 +258,7 @@ void fs_pass_gains(const fs_pass_table *table, const fs_flight *flight, uint32_t
     }
 }
 
-void fs_pass_worths(const fs_pass_table *table, uint32_t row, fs_span span, int32_t *values)
+void fs_pass_worths(const fs_pass_table *table, uint32_t row, fs_columns span, int32_t *values)
 {
     const uint32_t count = span.end - span.first, unit = table->worth_unit;
     const size_t first = (size_t)row * table->cols + span.first;
@@ -269,7 +267,7 @@ void fs_pass_worths(const fs_pass_table *table, uint32_t row, fs_span span, int3
     for (uint32_t i = 0; table->need && i < count; i++) values[i] = (int32_t)part_of((uint32_t)values[i], table->need[first + i]);
 }
 
-void fs_pass_losses(const fs_pass_table *table, uint32_t row, fs_span span, int32_t *values)
+void fs_pass_losses(const fs_pass_table *table, uint32_t row, fs_columns span, int32_t *values)
 {
     const uint32_t shift = table->loss_shift;
     const uint8_t *codes = table->losses + (size_t)(row >> shift) * blocks(table->cols, shift);

@@ -12,6 +12,8 @@ enum {
     FS_PASS_MAX_VALUE = 1 << 29 /* of all gains, and of all prices, so that their sum fits in 31 bits */
 };
 
+#define FS_PASS_NO_ENERGY_LIMIT_MJ ((int64_t)1 << 62)
+
 /* What the rest of a pass is worth depends on whether the camera is working. */
 typedef enum { FS_PASS_SEEING = 0, FS_PASS_BLIND = 1 } fs_pass_sight;
 
@@ -19,7 +21,9 @@ typedef enum { FS_PASS_SEEING = 0, FS_PASS_BLIND = 1 } fs_pass_sight;
 typedef struct {
     uint32_t rows, cols, budget;
     uint32_t slew, min_gap, start_col;
-    uint32_t blend, haste, worth_unit, loss_unit;
+    uint32_t blend; /* the weight of need that is seen in flight against the map's, as a level */
+    uint32_t haste; /* how far cloud in view lowers the prices of captures that are kept for later */
+    uint32_t worth_unit, loss_unit;
     uint32_t cloud_shift, loss_shift, price_stride, price_count;
     const uint8_t *trend, *worth, *need, *cloud, *losses, *prices;
 
@@ -45,10 +49,10 @@ typedef struct {
     uint32_t row, col, worth, cloud;
 } fs_pass_target;
 
-/* Columns from `first` up to, but not with, `end`. */
+/* Columns from `first` up to, but not including, `end`. */
 typedef struct {
     uint32_t first, end;
-} fs_span;
+} fs_columns;
 
 fs_status fs_pass_check_table(const fs_policy *policy);
 
@@ -66,13 +70,13 @@ int32_t fs_pass_target_gain(const fs_pass_target *target, uint32_t seen_cloud);
 /* The functions below write `values[col - span.first]` for each column of `span`. */
 
 /* What a capture in `row` is worth, by what has been seen or else by the table. */
-void fs_pass_gains(const fs_pass_table *table, const fs_flight *flight, uint32_t row, fs_span span, int32_t *values);
+void fs_pass_gains(const fs_pass_table *table, const fs_flight *flight, uint32_t row, fs_columns span, int32_t *values);
 
 /* What a capture in `row` is worth by the table, if it is clear. */
-void fs_pass_worths(const fs_pass_table *table, uint32_t row, fs_span span, int32_t *values);
+void fs_pass_worths(const fs_pass_table *table, uint32_t row, fs_columns span, int32_t *values);
 
 /* How much worse it is to enter `row` from each column than from the best one. */
-void fs_pass_losses(const fs_pass_table *table, uint32_t row, fs_span span, int32_t *values);
+void fs_pass_losses(const fs_pass_table *table, uint32_t row, fs_columns span, int32_t *values);
 
 /* What the captures after the first `fewer`, up to `captures`, are worth from `row` on. */
 int32_t fs_pass_prices(const fs_pass_table *table, fs_pass_sight sight, uint32_t row, uint32_t fewer, uint32_t captures);

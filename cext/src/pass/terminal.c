@@ -5,10 +5,10 @@
 
 static int32_t smaller(int32_t a, int32_t b) { return a < b ? a : b; }
 
-static fs_span whole_span(const fs_search *search) { return fs_search_reach(search, UINT16_MAX); }
+static fs_columns whole_span(const fs_search *search) { return fs_search_reach(search, UINT16_MAX); }
 
 /* Replaces each value of `span` by the least within `radius` columns. */
-static void spread(const fs_search *search, int32_t *values, fs_span span, uint32_t radius)
+static void spread(const fs_search *search, int32_t *values, fs_columns span, uint32_t radius)
 {
     const uint32_t count = span.end - span.first;
     radius = fs_min(radius, count - 1);
@@ -32,7 +32,7 @@ int32_t fs_terminal_price(const fs_search *search, uint32_t row)
 }
 
 /* Thick cover tends to go on, and then captures that are kept for later may find no use. */
-static uint32_t haste_of(const fs_search *search, const uint8_t *last_seen, fs_span span)
+static uint32_t haste_of(const fs_search *search, const uint8_t *last_seen, fs_columns span)
 {
     uint32_t sum = 0;
     for (uint32_t col = span.first; col < span.end; col++) sum += last_seen[col] == FS_UNKNOWN ? 0 : last_seen[col];
@@ -41,7 +41,7 @@ static uint32_t haste_of(const fs_search *search, const uint8_t *last_seen, fs_s
 }
 
 /* Clouds go on past the view, so a column is worse if it leads only to cells behind cloud. */
-static void follow_trend(const fs_search *search, const uint8_t *last_seen, fs_span span)
+static void follow_trend(const fs_search *search, const uint8_t *last_seen, fs_columns span)
 {
     const fs_pass_table *table = &search->table;
     const int32_t price = search->price;
@@ -61,11 +61,11 @@ static void follow_trend(const fs_search *search, const uint8_t *last_seen, fs_s
 void fs_terminal_prepare(fs_search *search)
 {
     const fs_pass_table *table = &search->table;
-    const fs_span all = whole_span(search);
+    const fs_columns all = whole_span(search);
     const uint32_t rows = (uint32_t)((int32_t)search->edge - search->row);
     const bool sees = search->sight == FS_PASS_SEEING && search->edge > 0;
     const uint8_t *last_seen = search->flight->cloud + (size_t)(sees ? search->edge - 1 : 0) * table->cols;
-    const fs_span beyond = fs_search_reach(search, rows + table->min_gap + FS_PASS_TREND_ROWS);
+    const fs_columns beyond = fs_search_reach(search, rows + table->min_gap + FS_PASS_TREND_ROWS);
     search->haste = sees ? haste_of(search, last_seen, beyond) : 256;
     search->price = fs_terminal_price(search, search->edge);
     search->rests_row = UINT32_MAX;
@@ -73,13 +73,13 @@ void fs_terminal_prepare(fs_search *search)
     if (!sees || !table->worth || table->trend[0] == 0) return;
 
     follow_trend(search, last_seen, beyond);
-    const fs_span span = fs_search_reach(search, rows + table->min_gap);
+    const fs_columns span = fs_search_reach(search, rows + table->min_gap);
     int32_t best = 0;
     for (uint32_t col = span.first; col < span.end; col++) best = smaller(best, search->trend[col]);
     for (uint32_t col = span.first; col < span.end; col++) search->trend[col] -= best;
 }
 
-static void read_row(fs_search *search, uint32_t row, fs_span span)
+static void read_row(fs_search *search, uint32_t row, fs_columns span)
 {
     const fs_pass_table *table = &search->table;
     const uint32_t most = search->depth * search->spent;
@@ -99,7 +99,7 @@ static void read_row(fs_search *search, uint32_t row, fs_span span)
 uint32_t fs_terminal_read(fs_search *search, int32_t row, int32_t free_row)
 {
     const uint32_t from = free_row > (int32_t)search->edge ? (uint32_t)free_row : search->edge;
-    const fs_span span = fs_search_reach(search, (uint32_t)((int32_t)from - search->row) + search->table.aft_rows);
+    const fs_columns span = fs_search_reach(search, (uint32_t)((int32_t)from - search->row) + search->table.aft_rows);
     if (from != search->rests_row) read_row(search, from, span);
     search->line_span = span;
     memcpy(search->line + span.first, search->losses + span.first, (span.end - span.first) * sizeof *search->line);

@@ -1,5 +1,5 @@
 /* Reading and checking a route table. */
-#include "route.h"
+#include "route/route.h"
 
 enum { HEAD_BYTES = 24, MAX_LOOK_AHEAD = 32, MAX_VALUE_UNIT = 1 << 16 };
 

@@ -1,5 +1,5 @@
 /* The route mission: from a start to the goal, through needy and clear cells, within a horizon. */
-#include "route.h"
+#include "route/route.h"
 
 #include "mission.h"
 

@@ -1,4 +1,4 @@
-/* Flies a real pass on raw frames, each with its time and attitude. */
+/* Flies a pass on an orbit on raw frames, each with its time and attitude. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -21,7 +21,7 @@ static bool parse(const char *word, fs_pose *pose, const char **path)
     *path = is_frame ? word + path_at : NULL;
     return ((is_state || is_frame) && to_microdeg(roll, &pose->roll_microdeg) && to_microdeg(pitch, &pose->pitch_microdeg) &&
             to_microdeg(yaw, &pose->yaw_microdeg)) ||
-           refuse(word, "a real pass takes UNIX_MS,ROLL,PITCH,YAW,FRAME.ppm or sync,UNIX_MS,ROLL,PITCH, with angles within 180 degrees");
+           refuse(word, "a pass on an orbit takes UNIX_MS,ROLL,PITCH,YAW,FRAME.ppm or sync,UNIX_MS,ROLL,PITCH, with angles within 180 degrees");
 }
 
 static void swap(uint8_t *one, uint8_t *other)
@@ -68,7 +68,7 @@ static bool step_until(fs_flight *flight, int64_t unix_ms)
     return true;
 }
 
-bool fly_real_pass(board *self, int count, char **words, buffer *memory)
+bool fly_orbit_pass(board *self, int count, char **words, buffer *memory)
 {
     fs_flight *flight = &self->flight;
     fs_pose pose;

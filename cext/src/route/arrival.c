@@ -4,7 +4,7 @@
  * On a grid a move lowers or raises the moves to the goal by one. So the search dives downhill
  * as far as it can, and only then spends two spare moves on going uphill once. It stops once it is
  * past the trail, which is most often at once, and touches no cell twice. */
-#include "route.h"
+#include "route/route.h"
 
 /* Probed cells that are done with fill `cells` from the front, and those that wait from the back. */
 typedef struct {

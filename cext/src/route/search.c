@@ -3,7 +3,7 @@
  * It is Bellman-Ford, one round a move, so it knows the length of each way and drops those that
  * could not arrive within the horizon. Every move costs something, so a cheapest way has no loop, and
  * there are fewer rounds than cells in the square. */
-#include "route.h"
+#include "route/route.h"
 
 #include "flight.h"
 
@@ -23,7 +23,7 @@ typedef struct {
     uint16_t shortfall;     /* what entering costs beyond the move */
     uint8_t cloud;
     bool queued;
-} spot;
+} node;
 
 typedef struct {
     way so_far;
@@ -34,7 +34,7 @@ typedef struct {
     const fs_route *route;
     const fs_flight *flight;
     fs_rect square;
-    spot *spots;
+    node *nodes;
     tip *tips, *next_tips;
     uint32_t next_count;
     uint32_t mean_cloud;
@@ -46,12 +46,12 @@ static uint32_t reach_of(uint32_t look_ahead) { return look_ahead ? look_ahead +
 size_t fs_route_search_bytes(const fs_route *route, uint32_t look_ahead)
 {
     const uint32_t side = 2 * reach_of(look_ahead) + 1;
-    return (sizeof(spot) + 2 * sizeof(tip)) * fs_min(side, route->rows) * fs_min(side, route->cols);
+    return (sizeof(node) + 2 * sizeof(tip)) * fs_min(side, route->rows) * fs_min(side, route->cols);
 }
 
-static spot *spot_at(const search *s, uint32_t row, uint32_t col)
+static node *node_at(const search *s, uint32_t row, uint32_t col)
 {
-    return &s->spots[(row - s->square.row) * s->square.cols + (col - s->square.col)];
+    return &s->nodes[(row - s->square.row) * s->square.cols + (col - s->square.col)];
 }
 
 static uint32_t moves_if_unvisited(const search *s, uint32_t cell)
@@ -68,16 +68,16 @@ static uint32_t guess_cloud(const search *s, fs_rect nearer, uint32_t row, uint3
     if (full == 0) return s->route->first_cloud;
     uint32_t cloud = 0;
     for (uint32_t r = known.row; r < known.row + known.rows; r++)
-        for (uint32_t c = known.col; c < known.col + known.cols; c++) cloud += spot_at(s, r, c)->cloud;
+        for (uint32_t c = known.col; c < known.col + known.cols; c++) cloud += node_at(s, r, c)->cloud;
     return (s->route->cloud_after[0] * (full - cloud) + s->route->cloud_after[1] * cloud + full / 2) / full;
 }
 
-static void fill_spot(const search *s, fs_rect nearer, uint32_t row, uint32_t col)
+static void fill_node(const search *s, fs_rect nearer, uint32_t row, uint32_t col)
 {
     const uint32_t cell = row * s->route->cols + col;
     const uint32_t seen = s->flight->cloud[cell];
     const uint32_t cloud = seen == FS_UNKNOWN ? guess_cloud(s, nearer, row, col) : seen;
-    *spot_at(s, row, col) = (spot){
+    *node_at(s, row, col) = (node){
         .best = NO_WAY,
         .moves_to_goal = moves_if_unvisited(s, cell),
         .shortfall = (uint16_t)(FS_COST_ONE - s->route->need[cell] * (FS_LEVEL_ONE - cloud)),
@@ -94,7 +94,7 @@ static void fill_square(const search *s, uint32_t reach)
         for (uint32_t row = outer.row; row < outer.row + outer.rows; row++) {
             for (uint32_t col = outer.col; col < outer.col + outer.cols; col++) {
                 if (col == nearer.col && row - nearer.row < nearer.rows) col += nearer.cols - 1;
-                else fill_spot(s, nearer, row, col);
+                else fill_node(s, nearer, row, col);
             }
         }
         nearer = outer;
@@ -104,10 +104,10 @@ static void fill_square(const search *s, uint32_t reach)
 /* All steps out are priced under this one level. The ways beyond soon meet the same clouds, but a chain
  * with a long memory would promise clear sky for good past any clear cell, and the flight would
  * chase that. */
-static uint32_t mean_cloud(const spot *spots, uint32_t count)
+static uint32_t mean_cloud(const node *nodes, uint32_t count)
 {
     uint32_t sum = 0;
-    for (uint32_t at = 0; at < count; at++) sum += spots[at].cloud;
+    for (uint32_t at = 0; at < count; at++) sum += nodes[at].cloud;
     return (sum + count / 2) / count;
 }
 
@@ -131,7 +131,7 @@ static inline void extend(search *s, tip from, uint32_t move, uint32_t moves_lef
         step_out(s, from, move, moves_left);
         return;
     }
-    spot *to = &s->spots[row * s->square.cols + col];
+    node *to = &s->nodes[row * s->square.cols + col];
     const way total = from.so_far + (((uint64_t)s->route->move_cost + to->shortfall) << MOVE_BITS);
     if (total >= to->best || to->moves_to_goal > moves_left || total >= s->best) return;
     to->best = total;
@@ -149,7 +149,7 @@ static void extend_all(search *s, uint32_t moves_left)
     const uint32_t count = s->next_count;
     for (uint32_t at = 0; at < count; at++) {
         const tip next = s->next_tips[at];
-        spot *reached = &s->spots[next.row * s->square.cols + next.col];
+        node *reached = &s->nodes[next.row * s->square.cols + next.col];
         reached->queued = false;
         s->tips[at] = (tip){reached->best, next.row, next.col};
     }
@@ -164,11 +164,11 @@ uint32_t fs_route_search(const fs_route *route, const fs_flight *flight, uint32_
     search s = {.route = route, .flight = flight, .best = NO_WAY};
     s.square = fs_route_square(flight->policy, flight->row, flight->col, reach);
     const uint32_t cells = s.square.rows * s.square.cols;
-    s.spots = (spot *)(void *)flight->scratch;
-    s.tips = (tip *)(void *)(s.spots + cells);
+    s.nodes = (node *)(void *)flight->scratch;
+    s.tips = (tip *)(void *)(s.nodes + cells);
     s.next_tips = s.tips + cells;
     fill_square(&s, reach);
-    s.mean_cloud = mean_cloud(s.spots, cells);
+    s.mean_cloud = mean_cloud(s.nodes, cells);
 
     uint32_t moves_left = route->horizon - flight->steps - 1;
     const uint16_t row = (uint16_t)(flight->row - s.square.row), col = (uint16_t)(flight->col - s.square.col);
