@@ -15,6 +15,7 @@ from foodsat_onboard.litert import RUNTIMES, BatchInterpreter, installed_runtime
 from foodsat_onboard.model import MAX_THREADS, Model
 from foodsat_onboard.model_source import find_model
 from foodsat_onboard.native_engine import available_kernels
+from foodsat_onboard.progress import track
 from foodsat_onboard.tiles import network_input, split_tiles
 from foodsat_shared import FoodsatError
 from foodsat_shared.words import aligned
@@ -79,7 +80,10 @@ def _litert_facts(source: Path, model: Model, frames: dict[str, NDArray[np.uint8
         theirs = Model(tflite)
         if theirs.id != model.id:
             return {"litert_absent": "the .tflite beside the model is another network"}
-        jobs = {size: litert_at_its_best(tflite, frame, model.tile_px) for size, frame in frames.items()}
+        jobs = {
+            size: litert_at_its_best(tflite, frame, model.tile_px)
+            for size, frame in track(frames.items(), "Frame sizes for which LiteRT is tuned")
+        }
     except FoodsatError as error:
         return {"litert_absent": str(error).rstrip(".")}
     gap = np.abs(model.scores(frames["frame"]).astype(int) - theirs.scores(frames["frame"])).max()
@@ -103,7 +107,7 @@ def bench(path: str | os.PathLike[str] | None = None) -> dict[str, Any]:
         models |= {kernel: Model(source, kernel=kernel) for kernel in others}
     rows = [
         _row(name, {size: partial(each.scores, frame) for size, frame in frames.items()})
-        for name, each in models.items()
+        for name, each in track(models.items(), "Kernels timed")
     ]
     facts: dict[str, Any] = {
         "cpu": _cpu_name(),

@@ -1,4 +1,4 @@
-"""The look-ahead camera of a real pass, and the time and attitude that come with its frames."""
+"""The look-ahead camera, and the time and attitude that come with its frames."""
 
 from __future__ import annotations
 
@@ -44,6 +44,10 @@ class Camera(NamedTuple):
         if not native.width_px:
             return None
         return cls(native.width_px, native.height_px, native.bits, native.period_ms / 1e3, native.blue_first)
+
+    @property
+    def period_ms(self) -> int:
+        return round(self.period_s * 1e3)
 
     @property
     def shape(self) -> tuple[int, int, int]:

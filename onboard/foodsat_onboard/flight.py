@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from foodsat_onboard.policy import Policy
 
 CellSlices = tuple[slice, slice]  # rows, columns
+LARGEST_AMOUNT = 2**32 - 1  # of storage in kB, and of charge in mWh
 
 
 class Flight:
@@ -55,13 +56,13 @@ class Flight:
 
     @property
     def unix_ms(self) -> int | None:
-        """When the next step of a real pass is due."""
+        """When the next step of a pass on an orbit is due."""
         start = self.policy.start_unix_ms
         return None if start is None else start + self.native.state.now_ms
 
     @property
     def attitude_deg(self) -> tuple[float, float]:
-        """The roll and pitch of a real pass, once its latest capture is over."""
+        """The roll and pitch of a pass on an orbit, once its latest capture is over."""
         return self.native.state.roll_microdeg / 1e6, self.native.state.pitch_microdeg / 1e6
 
     @property
@@ -82,27 +83,23 @@ class Flight:
         free_mb: float | None = None,
         charge_wh: float | None = None,
     ) -> None:
-        """Bring a real pass to the actual time and, where given, attitude, free storage and charge."""
-        if not (
-            abs(roll_deg or 0) <= 180
-            and abs(pitch_deg) <= 90
-            and (free_mb or 0) >= 0
-            and (charge_wh or 0) >= 0
-        ):
+        """Tell a pass on an orbit the actual time, and optionally the attitude, free storage and charge."""
+        state = {"unix_ms": unix_ms, "has_storage": free_mb is not None, "has_charge": charge_wh is not None}
+        state["has_attitude"] = roll_deg is not None or pitch_deg != 0
+        roll_deg, free_mb, charge_wh = roll_deg or 0, free_mb or 0, charge_wh or 0
+        if not (abs(roll_deg) <= 180 and abs(pitch_deg) <= 90 and free_mb >= 0 and charge_wh >= 0):
             raise FoodsatError(
                 "state: roll lies within ±180°, pitch within ±90°, and neither storage nor charge is "
                 "negative."
             )
-        known = roll_deg is not None or pitch_deg != 0, free_mb is not None, charge_wh is not None
-        amounts = (int(min((amount or 0) * 1e3, 2**32 - 1)) for amount in (free_mb, charge_wh))
-        actual = ffi.new(
-            "fs_spacecraft_state *",
-            (unix_ms, *known, round((roll_deg or 0) * 1e6), round(pitch_deg * 1e6), *amounts),
-        )
+        state["roll_microdeg"], state["pitch_microdeg"] = round(roll_deg * 1e6), round(pitch_deg * 1e6)
+        state["free_kb"] = int(min(free_mb * 1e3, LARGEST_AMOUNT))
+        state["charge_mwh"] = int(min(charge_wh * 1e3, LARGEST_AMOUNT))
+        actual = ffi.new("fs_spacecraft_state *", state)
         check(lib.fs_flight_sync(self.native, actual), self.policy.source)
 
     def capture_failed(self) -> None:
-        """Say that the latest step's capture was not stored, so that it may be made up for."""
+        """Report that the latest step's capture was not stored, which returns it to the allowance."""
         if lib.fs_flight_capture_failed(self.native) != lib.FS_OK:
             raise FoodsatError(
                 "flight: its latest step was no capture of a pass, or has already been reported."
@@ -112,7 +109,7 @@ class Flight:
         """Return the latest cloud and need levels seen where a step looks."""
         if step["target"] < 0:
             return self.seen(step["row"], step["col"])
-        spot = self.policy.shape[0] * self.policy.shape[1] + int(step["target"])
+        spot = self.policy.cells + int(step["target"])
         return self.native.cloud[spot], self.native.need[spot]
 
     def seen(self, row: int, col: int) -> tuple[int, int]:
@@ -121,20 +118,18 @@ class Flight:
         return self.native.cloud[cell], self.native.need[cell]
 
     def observe(self, cloud: Levels, need: Levels | None = None, cells: CellSlices | None = None) -> None:
-        """Take levels for `cells`: by default the view or the whole grid, whichever has their shape."""
+        """Record the levels of `cells`. These default to the view or the grid, whichever has that shape."""
         _check_levels(cloud, need)
         rectangle = self._rectangle(cloud.shape, cells, 1, "cells")
         status = lib.fs_flight_observe(self.native, rectangle, pointer_to(cloud), pointer_to(need))
         check(status, self.policy.source)
 
     def observe_targets(self, cloud: Levels) -> None:
-        """Take a level for each of the policy's targets, and keep those that have come into view."""
-        check(
-            lib.fs_flight_observe_targets(self.native, pointer_to(self._of_targets(cloud))),
-            self.policy.source,
-        )
+        """Record a cloud level for each of the policy's targets. Only those in view so far count."""
+        levels = pointer_to(self._target_levels(cloud))
+        check(lib.fs_flight_observe_targets(self.native, levels), self.policy.source)
 
-    def _of_targets(self, cloud: Levels | None) -> Levels:
+    def _target_levels(self, cloud: Levels | None) -> Levels:
         count = self.policy.native.targets
         if cloud is not None and not (
             isinstance(cloud, np.ndarray) and cloud.dtype == np.uint8 and cloud.shape == (count,)
@@ -200,10 +195,10 @@ class Flight:
 
     def _scorer_of(self, model: Model) -> Scorer:
         if not self._scorer or self._scorer.model is not model:
-            if self.policy.step_us and (model.sees_need or not model.sees_cloud):
+            if self.policy.on_orbit and (model.sees_need or not model.sees_cloud):
                 raise FoodsatError(
-                    f"{model.source}: it is no cloud detector, and only one of those steers a real pass. "
-                    "Open the bundle's cloud.bin."
+                    f"{model.source}: it is no cloud detector, and only a detector steers a pass on an "
+                    "orbit. Open the bundle's cloud.bin."
                 )
             self._scorer = Scorer(model)
         return self._scorer
@@ -215,7 +210,7 @@ class Flight:
         return Step(step.row, step.col, step.capture)
 
     def fly(self, cloud: Levels, need: Levels | None = None) -> Track:
-        """Fly to the end under still levels for the whole grid, seeing one view at a time."""
+        """Fly to the end, given unchanging levels for the whole grid and seeing one view at a time."""
         steps = self.fly_steps(cloud, need)
         return Track(steps["row"].astype(np.intp), steps["col"].astype(np.intp), steps["capture"].copy())
 
@@ -229,7 +224,7 @@ class Flight:
         return np.frombuffer(b"".join(steps), STEP_LAYOUT)
 
     def fly_steps(self, cloud: Levels, need: Levels | None = None, targets: Levels | None = None) -> Steps:
-        """As `fly`, with levels for the policy's targets too, and return all of each step."""
+        """Fly as `fly` does, with levels for the policy's targets too. Return every field of each step."""
         _check_levels(cloud, need)
         if cloud.shape != self.policy.shape:
             raise FoodsatError(
@@ -237,13 +232,13 @@ class Flight:
             )
         steps, count = np.empty(self.policy.max_steps, STEP_LAYOUT), ffi.new("size_t *")
         into = ffi.from_buffer("fs_step[]", steps)
-        levels = np.append(cloud, self._of_targets(targets)) if self.policy.native.targets else cloud
+        levels = np.append(cloud, self._target_levels(targets)) if self.policy.native.targets else cloud
         status = lib.fs_flight_fly(self.native, pointer_to(levels), pointer_to(need), into, len(steps), count)
         check(status, self.policy.source)
         return steps[: count[0]]
 
     def save(self) -> bytes:
-        """Return the state, from which `Policy.resume` goes on."""
+        """Return the flight's state, from which `Policy.resume` continues."""
         saved = ffi.new("uint8_t[]", self.policy.native.saved_bytes)
         check(lib.fs_flight_save(self.native, saved, len(saved)), self.policy.source)
         return bytes(ffi.buffer(saved))

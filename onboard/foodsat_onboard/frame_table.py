@@ -9,7 +9,7 @@ from typing import NamedTuple
 from foodsat_onboard.camera import Pose
 from foodsat_shared import FoodsatError
 from foodsat_shared.files import read_bytes
-from foodsat_shared.times import parse_utc
+from foodsat_shared.times import parse_unix_ms
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 REQUIRED = ("file", "time_utc", "roll_deg", "pitch_deg")
@@ -52,9 +52,10 @@ def _rows(path: Path, text: str) -> Iterator[tuple[int, dict[str, str]]]:
 
 def _unix_ms(text: str, where: str) -> int:
     try:
+        # A day alone would be read as midnight.
         if ":" in text:
-            return round(parse_utc(text).timestamp() * 1e3)
-    except (ValueError, OverflowError):
+            return parse_unix_ms(text)
+    except ValueError:
         pass
     raise FoodsatError(f"{where}: time_utc is `{text[:40]}`. Write it as 2026-06-01T09:30:00.250Z.")
 

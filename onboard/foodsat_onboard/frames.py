@@ -16,8 +16,11 @@ from foodsat_shared.errors import describe_os_error
 _GAP = rb"(?:\s|#[^\r\n]*[\r\n])+"
 PPM_HEADER = re.compile(rb"P6%s(\d{1,7})%s(\d{1,7})%s(\d{1,5})\s" % (_GAP, _GAP, _GAP))
 MAX_PPM_HEADER_BYTES = 4096
-BARE_SUFFIX = ".rgb"
 PILLOW_STARTS = (b"\x89PNG", b"\xff\xd8\xff")
+
+
+class UnknownFormat(FoodsatError):
+    pass
 
 
 class Frame(NamedTuple):
@@ -39,10 +42,21 @@ def read_frame(path: Path | str, bands: int = 3) -> Frame:
 
 
 def read_raw_frame(path: Path, camera: Camera) -> RawPixels:
-    """A .npy or .rgb has the camera's own order of bands, whereas a picture's format settles which is red."""
-    if path.suffix.lower() == BARE_SUFFIX:
-        return _cameras_bare_pixels(path, camera)
-    pixels, is_picture = _read(path)
+    """Read a frame of the look-ahead camera, in the camera's order of bands.
+
+    Bare pixels and a .npy already have that order, whereas a picture's format settles which band is red.
+    """
+    # Bare pixels may begin with any bytes, so only their number tells them.
+    if (bare := read_bare_pixels(path, camera.shape, camera.dtype)) is not None:
+        return bare
+    try:
+        pixels, is_picture = _read(path)
+    except UnknownFormat:
+        raise FoodsatError(
+            f"{path}: it has {path.stat().st_size:,} bytes, but the bare pixels of the policy's camera take "
+            f"{math.prod(camera.shape) * camera.dtype.itemsize:,}. Save {camera.width_px}×{camera.height_px} "
+            "pixels with no header and no padding, or as .npy, binary PPM, PNG or JPEG."
+        ) from None
     if is_picture and pixels.shape[2:] == (4,):
         pixels = pixels[..., :3] * (pixels[..., 3:] > 0)
     return pixels[..., ::-1] if is_picture and camera.blue_first else pixels
@@ -57,18 +71,8 @@ def read_bare_pixels(path: Path, shape: tuple[int, int, int], dtype: np.dtype[An
         raise FoodsatError(f"{describe_os_error(error)} Check the path.") from None
 
 
-def _cameras_bare_pixels(path: Path, camera: Camera) -> RawPixels:
-    if (pixels := read_bare_pixels(path, camera.shape, camera.dtype)) is not None:
-        return pixels
-    size, frame_bytes = path.stat().st_size, math.prod(camera.shape) * camera.dtype.itemsize
-    raise FoodsatError(
-        f"{path}: it has {size:,} bytes, but the bare pixels of the policy's camera take {frame_bytes:,}. "
-        f"Save {camera.width_px}×{camera.height_px} pixels, with no header and no padding."
-    )
-
-
 def _read(path: Path) -> tuple[NDArray[Any], bool]:
-    """Also tell whether it is a picture, and not an array."""
+    """Return the pixels, and whether the file is a picture rather than a .npy array."""
     try:
         with path.open("rb") as file:
             head = file.read(MAX_PPM_HEADER_BYTES)
@@ -99,7 +103,7 @@ def _decode(path: Path) -> NDArray[Any]:
 def _map_ppm(path: Path, head: bytes) -> NDArray[Any]:
     header = PPM_HEADER.match(head)
     if not header:
-        raise FoodsatError(
+        raise UnknownFormat(
             f"{path}: it is neither a .npy array nor a binary PPM (P6), PNG or JPEG. Save it as one."
         )
     width_px, height_px, largest = map(int, header.groups())

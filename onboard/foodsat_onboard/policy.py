@@ -15,7 +15,7 @@ from foodsat_onboard.model import Levels, Model
 from foodsat_onboard.native import FileOrBytes, check, ffi, lib, name_and_bytes
 from foodsat_onboard.steps import Manoeuvre, Track
 from foodsat_shared import FoodsatError
-from foodsat_shared.manifest import MAIN_POLICY, policy_file, read_manifest
+from foodsat_shared.manifest import MAIN_POLICY, main_policy_of, no_policy_refusal, policy_file, read_manifest
 
 MISSIONS = {lib.FS_MISSION_ROUTE: "route", lib.FS_MISSION_PASS: "pass"}
 NO_ENERGY_LIMIT_MJ = 2**62
@@ -29,7 +29,7 @@ class Place(NamedTuple):
 
 
 class ListedTarget(NamedTuple):
-    """A named place that a real pass may capture."""
+    """A named place that a pass on an orbit may capture."""
 
     number: int  # in the plan's list of targets
     row: int  # it is in view when this row is
@@ -42,12 +42,11 @@ def _main_policy(bundle: Path) -> tuple[Path, int]:
     """Return the file and the id of a bundle's main policy, or of its only one."""
     listed = read_manifest(bundle)["policies"]
     if not listed:
-        raise FoodsatError(f"{bundle}: it has no policy. Add one with `foodsat plan`.")
-    name = MAIN_POLICY if MAIN_POLICY in listed else next(iter(listed))
-    if name != MAIN_POLICY and len(listed) > 1:
+        raise no_policy_refusal(bundle)
+    if (name := main_policy_of(listed)) is None:
         raise FoodsatError(
             f"{bundle}: it has {len(listed):,} policies, and none is `{MAIN_POLICY}`. "
-            f"Name one's file, such as {bundle / policy_file(name)}."
+            f"Name one's file, such as {bundle / policy_file(next(iter(listed)))}."
         )
     return bundle / policy_file(name), listed[name]["id"]
 
@@ -75,10 +74,12 @@ class Policy:
         self.look_ahead: int = native.look_ahead
         self.max_steps: int = native.max_steps
         self.satellite: str = ffi.string(native.satellite).decode()
-        self.start_unix_ms: int | None = native.start_unix_ms if native.step_us else None
-        self.end_unix_ms: int | None = native.end_unix_ms if native.step_us else None
+        self.on_orbit = bool(native.step_us)  # otherwise it has no clock
+        self.start_unix_ms: int | None = native.start_unix_ms if self.on_orbit else None
+        self.end_unix_ms: int | None = native.end_unix_ms if self.on_orbit else None
         self.step_us: int = native.step_us
-        self.spots: int = native.rows * native.cols + native.targets
+        self.cells: int = native.rows * native.cols
+        self.spots: int = self.cells + native.targets
         self.camera = Camera.of(native.camera)  # None where it takes no raw frames
         self.max_captures: int = native.max_captures
         self.max_energy_wh: float = (
@@ -87,7 +88,7 @@ class Policy:
 
     @cached_property
     def targets(self) -> list[ListedTarget]:
-        """The named places that a real pass may capture."""
+        """The named places that a pass on an orbit may capture."""
         one, listed = ffi.new("fs_target *"), []
         for index in range(self.native.targets):
             lib.fs_policy_target(self.native, index, one)
@@ -100,8 +101,8 @@ class Policy:
         """The look-ahead camera. It raises where the policy has none."""
         if not self.camera:
             raise FoodsatError(
-                f"{self.source}: it has no camera, so it takes no raw frames. Plan real passes for a "
-                "spacecraft whose file has [lookahead]."
+                f"{self.source}: it has no camera, so it takes no raw frames. Plan passes on an orbit "
+                "for a spacecraft whose file has [lookahead]."
             )
         return self.camera
 
@@ -123,11 +124,11 @@ class Policy:
         return Flight(self)
 
     def resume(self, saved: bytes) -> Flight:
-        """Go on from what `Flight.save` returned."""
+        """Continue a flight from the state that `Flight.save` returned."""
         return Flight(self, saved)
 
     def fly(self, cloud: Levels, need: Levels | None = None) -> Track:
-        """Fly from start to end in one call, under still levels for the whole grid."""
+        """Fly from start to end in one call, given unchanging levels for the whole grid."""
         return Flight(self).fly(cloud, need)
 
     def check_model(self, model: Model) -> None:
@@ -147,11 +148,11 @@ class Policy:
             place.latitude_microdeg / 1e6,
             place.longitude_microdeg / 1e6,
             place.roll_microdeg / 1e6,
-            place.unix_ms if self.step_us else None,
+            place.unix_ms if self.on_orbit else None,
         )
 
     def manoeuvre(self, step: np.void) -> Manoeuvre:
-        """Spell out one of the steps that `Flight.fly_steps` returns."""
+        """Return the times, attitude and place of a step from `Flight.fly_steps`."""
         row, col, capture, target, roll_microdeg, pitch_microdeg, *times = fields = step.item()
         place = ffi.new("fs_place *")
         placed = lib.fs_step_place(self.native, ffi.new("fs_step *", fields), place)

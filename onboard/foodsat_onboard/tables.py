@@ -11,7 +11,7 @@ Network = TypeVar("Network")
 
 def network_for(policy: Policy, need: Network | None, detector: Network | None) -> Network | None:
     """Return the network that a policy sees its frames with."""
-    return detector if policy.step_us else need or detector
+    return detector if policy.on_orbit else need or detector
 
 
 class Pair(NamedTuple):

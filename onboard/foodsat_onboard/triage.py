@@ -1,8 +1,6 @@
 """`foodsat-onboard triage`: scores pictures, enters them in the log, and orders them for downlink."""
 
 import argparse
-import csv
-import io
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -13,24 +11,22 @@ from foodsat_onboard.bundle import load_policies
 from foodsat_onboard.downlink import DownlinkQueue, score_picture, step_worth
 from foodsat_onboard.engine_option import add_engine_option
 from foodsat_onboard.frames import read_frame
-from foodsat_onboard.log import COLUMNS, check_log, share_of, write_log
+from foodsat_onboard.log import check_log, read_log, share_of, write_log
 from foodsat_onboard.model import Model
-from foodsat_onboard.policy import Policy
+from foodsat_onboard.progress import track
 from foodsat_onboard.steps import STEP_LAYOUT
 from foodsat_shared import FoodsatError
-from foodsat_shared.files import read_bytes
 from foodsat_shared.words import aligned, number_text
-
-MAX_LOG_BYTES = 64 * 2**20
-WHOLE_COLUMNS = ("step", "row", "col", "capture", "target_number")
-
-Row = dict[str, Any]
 
 
 def add_arguments(command: argparse.ArgumentParser) -> None:
     command.add_argument("bundle", type=Path, metavar="BUNDLE")
     command.add_argument(
-        "pictures", nargs="+", type=Path, metavar="PICTURE", help=".npy or PPM, in the order of capture"
+        "pictures",
+        nargs="+",
+        type=Path,
+        metavar="PICTURE",
+        help=".npy, PPM, PNG or JPEG, in the order of capture",
     )
     command.add_argument(
         "--log", type=Path, metavar="LOG.csv", help="from `run --out`; its captures get their cloud and need"
@@ -38,29 +34,33 @@ def add_arguments(command: argparse.ArgumentParser) -> None:
     add_engine_option(command)
 
 
-def _value(column: str, text: str) -> Any:
-    if not text or column == "policy" or column.endswith("_utc"):
-        return text or None
-    return int(text) if column in WHOLE_COLUMNS else float(text)
-
-
-def _read_log(path: Path) -> list[Row]:
-    try:
-        header, *lines = filter(None, csv.reader(io.StringIO(read_bytes(path, MAX_LOG_BYTES).decode())))
-        if tuple(header) != COLUMNS:
-            raise ValueError
-        return [{key: _value(key, text) for key, text in zip(header, line, strict=True)} for line in lines]
-    except (ValueError, csv.Error):
+def _captures_in(rows: list[dict[str, Any]], log: Path, paths: list[Path]) -> list[dict[str, Any]]:
+    check_log(log, paths)
+    captures = [row for row in rows if row["capture"]]
+    if len(captures) != len(paths):
         raise FoodsatError(
-            f"{path}: it is not a whole log as `foodsat-onboard run --out` writes it. Name one."
-        ) from None
+            f"{log}: it has {len(captures):,} captures, but there are {len(paths):,} pictures. Give one "
+            "for each capture, in order."
+        )
+    return captures
 
 
-def _planned_worth(policy: Policy, row: Row) -> float:
-    listed = {target.number: index for index, target in enumerate(policy.targets)}
-    step = np.zeros(1, STEP_LAYOUT)
-    step["row"], step["col"], step["target"] = row["row"], row["col"], listed.get(row["target_number"], -1)
-    return step_worth(policy, step[0])
+def _planned_worths(bundle: Path, captures: list[dict[str, Any]]) -> list[float | None]:
+    """Return what the plan gives for each capture. A route gives no worths."""
+    policies = load_policies(bundle, *{row["policy"] for row in captures})
+    target_index = {
+        (name, target.number): index
+        for name, policy in policies.items()
+        for index, target in enumerate(policy.targets)
+    }
+    worths, step = [], np.zeros(1, STEP_LAYOUT)[0]
+    for row in captures:
+        if not (policy := policies.get(row["policy"])):
+            raise FoodsatError(f"{bundle}: it has no policy `{row['policy']}`. Give the log's own bundle.")
+        step["row"], step["col"] = row["row"], row["col"]
+        step["target"] = target_index.get((row["policy"], row["target_number"]), -1)
+        worths.append(step_worth(policy, step) if policy.mission == "pass" else None)
+    return worths
 
 
 def _levels(model: Model, path: Path) -> tuple[int, int]:
@@ -73,33 +73,25 @@ def _levels(model: Model, path: Path) -> tuple[int, int]:
 
 def triage(arguments: argparse.Namespace) -> dict[str, Any]:
     paths, log = arguments.pictures, arguments.log
-    rows = _read_log(log) if log else []
-    captures = [row for row in rows if row["capture"]]
-    if log:
-        check_log(log, paths)
-        if len(captures) != len(paths):
-            raise FoodsatError(
-                f"{log}: it has {len(captures):,} captures, but there are {len(paths):,} pictures. Give one "
-                "for each capture, in order."
-            )
-    policies = {name: load_policies(arguments.bundle, name)[name] for name in {row["policy"] for row in rows}}
+    rows = read_log(log) if log else []
+    captures = _captures_in(rows, log, paths) if log else []
+    worths = _planned_worths(arguments.bundle, captures) if log else [None] * len(paths)
     model = Model(arguments.bundle, engine=arguments.engine)
     model.selftest()
-    queue, pictures = DownlinkQueue(len(paths), len(paths)), []
-    for number, path in enumerate(paths):
-        cloud, need = _levels(model, path)
-        scores = {"cloud": share_of(cloud), "need": share_of(need)}
-        if log:
-            row = captures[number]
-            # Where the picture is unusable, what the look-ahead camera expected must not stand.
-            judged = {"cloud": model.sees_cloud, "need": scores["need"] is not None}
-            row |= {key: value for key, value in scores.items() if judged[key]}
-            worth = _planned_worth(policies[row["policy"]], row)
-        else:
-            # Unknown need is not low need.
-            worth = 1.0 if scores["need"] is None else scores["need"]
-        queue.add(number, 1, worth, cloud)
-        pictures.append({"picture": str(path), **scores, "worth": float(f"{worth:.6g}")})
+    # Only the order matters, so each picture counts as one byte.
+    queue, pictures = DownlinkQueue(free_bytes=len(paths), slots=len(paths)), []
+    for number, path in enumerate(track(paths, "Pictures scored")):
+        cloud_level, need_level = _levels(model, path)
+        cloud, need = share_of(cloud_level), share_of(need_level)
+        if (worth := worths[number]) is None:
+            worth = 1.0 if need is None else need  # unknown need is not low need
+        queue.add(number, 1, worth, cloud_level)
+        pictures.append({"picture": str(path), "cloud": cloud, "need": need, "worth": float(f"{worth:.6g}")})
+        # Even an unknown cloud replaces what the look-ahead camera expected, since the picture is unusable.
+        if log and model.sees_cloud:
+            captures[number]["cloud"] = cloud
+        if log and need is not None:
+            captures[number]["need"] = need
     return {
         "queue": [pictures[part.id] for part in queue.send(len(paths))],
         "written": [str(path) for path in write_log(log, rows)] if log else [],

@@ -16,6 +16,13 @@ def check_is_file(path: Path) -> None:
         raise FoodsatError(f"{path}: there is no such file. Check the path.")
 
 
+def refuse_folder_or_device(out: Path) -> None:
+    if out.exists() and not out.is_file():
+        raise FoodsatError(
+            f"{out}: this is a {'folder' if out.is_dir() else 'device'}. Name a file to write."
+        )
+
+
 def read_bytes(path: str | os.PathLike[str], limit_bytes: int) -> bytes:
     try:
         size = Path(path).stat().st_size
@@ -58,10 +65,7 @@ def naming_write_faults(path: Path) -> Iterator[None]:
 @contextmanager
 def whole_file(path: Path) -> Iterator[Path]:
     """Yield a draft to write, which takes the place of `path` only if the block succeeds."""
-    if path.exists() and not path.is_file():
-        raise FoodsatError(
-            f"{path}: this is a {'folder' if path.is_dir() else 'device'}. Name a file to write."
-        )
+    refuse_folder_or_device(path)
     path = path.resolve()
     with naming_write_faults(path), draft_folder(path) as folder:
         # It has the same name, since libraries choose a format by the suffix.

@@ -1,6 +1,7 @@
 """The names in a bundle, and the JSON files that carry a format version."""
 
 import json
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -48,6 +49,17 @@ def networks_in(manifest: dict[str, Any]) -> list[NetworkNames]:
 
 def policy_file(name: str) -> str:
     return f"{POLICIES}/{name}.bin"
+
+
+def no_policy_refusal(bundle: Path) -> FoodsatError:
+    return FoodsatError(f"{bundle}: it has no policy. Add one with `foodsat plan`.")
+
+
+def main_policy_of(names: Collection[str]) -> str | None:
+    """Return the policy that flies when none is named: the main one, or else the only one."""
+    if MAIN_POLICY in names:
+        return MAIN_POLICY
+    return next(iter(names)) if len(names) == 1 else None
 
 
 def read_json(path: Path) -> dict[str, Any]:

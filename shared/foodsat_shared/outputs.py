@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from foodsat_shared.errors import FoodsatError, check_platform
+from foodsat_shared.files import refuse_folder_or_device
 from foodsat_shared.manifest import MANIFEST, read_json
 
 # The index of each kind of folder that checks its files by their hashes, and its key for them.
@@ -63,10 +64,7 @@ def check_out_file(
     check_may_write_beside(out)
     if not out.exists():
         return
-    if not out.is_file():
-        raise FoodsatError(
-            f"{out}: this is a {'folder' if out.is_dir() else 'device'}. Name a file to write."
-        )
+    refuse_folder_or_device(out)
     if is_among(out, inputs):
         raise input_refusal(out)
     _refuse_part_of_folder(out)

@@ -12,5 +12,13 @@ def parse_utc(text: str) -> datetime:
     return moment.replace(tzinfo=moment.tzinfo or timezone.utc).astimezone(timezone.utc)
 
 
+def parse_unix_ms(text: str) -> int:
+    """Read a time as `parse_utc` does."""
+    try:
+        return round(parse_utc(text).timestamp() * 1e3)
+    except OverflowError:
+        raise ValueError(text) from None
+
+
 def utc_text(unix_ms: int) -> str:
     return (EPOCH + timedelta(milliseconds=unix_ms)).isoformat(timespec="milliseconds").replace("+00:00", "Z")

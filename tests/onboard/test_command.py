@@ -1,15 +1,22 @@
 """`foodsat-onboard run` and `selftest`."""
 
 import csv
+import itertools
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from foodsat_onboard import Model, Policy
-from foodsat_onboard.bundle import choose_policy
+from foodsat_ground.data.bundle import edit_bundle
+from foodsat_ground.data.model.detector import built_in_detector
+from foodsat_onboard import Model, Policy, progress
+from foodsat_onboard.bundle import choose_policy, in_force
 from foodsat_onboard.frames import ppm_bytes
+from foodsat_onboard.log import COLUMNS, write_log
 from foodsat_shared import FoodsatError
 from tests.policies import cloud_levels, clouded_frame, policy_file, real_pass_policy, steps_of
 
@@ -67,6 +74,65 @@ def test_selftest_passes_a_bundle_and_refuses_a_stranger_in_it(onboard, small_bu
     bundle = shutil.copytree(small_bundle, tmp_path / "bundle")
     (bundle / "policies/pass.bin").write_bytes(policy_file("pass"))
     assert "pass.bin: it is mismatched" in onboard.refusal("selftest", bundle)
+
+
+def test_selftest_says_that_passes_of_the_first_release_need_an_upgrade(onboard):
+    older = Path(__file__).parents[1] / "stored/format-1/bundle"
+    said = onboard.run("selftest", older).stdout
+    assert "Passed" not in said and "`foodsat upgrade`" in said.splitlines()[-1]
+    assert onboard.facts("selftest", older)["needs_upgrade"]
+
+
+@pytest.mark.parametrize("flag", [("--engine", "litert"), ("--time", "2026-06-01T09:30Z"), ("--free-mb", 5)])
+def test_a_flag_with_no_effect_on_a_route_is_refused(onboard, small_bundle, flag):
+    assert f"{flag[0]}: it has an effect only" in onboard.refusal("run", small_bundle, *flag)
+
+
+def test_frames_that_come_after_the_last_step_are_reported(onboard, small_bundle, frame):
+    (cause,) = onboard.facts("run", small_bundle, "--policy", "pass", *[frame] * 12)["unusable_frames"]
+    assert cause.startswith("3 frame(s)") and cause.endswith("the flight had ended.")
+
+
+def test_a_route_sees_with_the_cloud_detector_where_there_is_no_need_network(onboard, tmp_path, frame):
+    with edit_bundle(tmp_path / "bundle") as draft:
+        built_in_detector().add_to(draft)
+        draft.add("policies/main.bin", policy_file("route"))
+        draft.manifest["policies"]["main"] = {"plan": "main", "id": Policy(policy_file("route")).id}
+    assert onboard.facts("run", tmp_path / "bundle", frame)["frames_used"] == 1
+
+
+def test_a_log_with_no_places_leaves_no_geojson_of_an_earlier_flight(tmp_path):
+    row = dict.fromkeys(COLUMNS) | {"policy": "main", "step": 1}
+    assert len(write_log(tmp_path / "log.csv", [row | {"latitude": 9.0, "longitude": 7.0}])) == 2
+    assert write_log(tmp_path / "log.csv", [row]) == list(tmp_path.iterdir())
+
+
+def test_long_work_is_counted_on_standard_error_and_short_work_is_not(monkeypatch, capsys):
+    assert list(progress.track("abc", "Letters")) == list("abc") and capsys.readouterr() == ("", "")
+    monkeypatch.setattr(progress, "monotonic", itertools.count(0, 0.4).__next__)
+    assert list(progress.track("abcde", "Letters")) == list("abcde")
+    assert capsys.readouterr() == ("", "Letters: 2 of 5\n")
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("AB"), *[st.integers(1, 30)] * 2)))
+def test_a_pass_is_in_force_unless_one_of_a_newer_plan_overlaps_it(drawn):
+    passes = {
+        f"{plan}-20260601T{number:06}Z": SimpleNamespace(
+            satellite=satellite, start_unix_ms=3 * start, end_unix_ms=3 * start + length
+        )
+        for number, (plan, satellite, start, length) in enumerate(sorted(drawn))
+    }
+    kept = {}
+    for name, one in reversed(passes.items()):
+        rivals = [
+            other for key, other in kept.items() if key[0] != name[0] and other.satellite == one.satellite
+        ]
+        if not any(
+            other.start_unix_ms < one.end_unix_ms and one.start_unix_ms < other.end_unix_ms
+            for other in rivals
+        ):
+            kept[name] = one
+    assert list(in_force(passes)) == list(reversed(kept))
 
 
 def test_the_time_picks_the_pass():

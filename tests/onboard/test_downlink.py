@@ -127,6 +127,18 @@ def test_only_cloudy_pictures_are_overwritten_and_only_to_some_purpose():
     assert [part.id for part in queue.send(999)] == [4, 0, 3]
 
 
+@given(pictures, st.integers(1, 10))
+def test_overwriting_leaves_the_rest_in_order(pictures, slots):
+    queue, stored = DownlinkQueue(slots, may_overwrite=True), {}
+    for number, (worth, cloud) in enumerate(pictures):
+        for erased in queue.make_room(1):
+            assert erased == max(stored, key=stored.get)
+            del stored[erased]
+        if queue.add(number, 1, 2.0**worth, cloud):
+            stored[number] = cloud % 255 >= CLOUDY_FROM, -(2**worth) * (255 - cloud % 255), number
+    assert [part.id for part in queue.send(slots)] == sorted(stored, key=stored.get)
+
+
 def test_a_worth_that_is_no_number_is_refused():
     with pytest.raises(FoodsatError, match="worth of 0 or more"):
         DownlinkQueue(10).add(0, 1, np.nan)
@@ -158,3 +170,12 @@ def test_the_log_gets_each_pictures_cloud_and_need(small_bundle, model, tmp_path
     np.save(paths[1], np.zeros((40, 40, model.bands), np.uint8))
     assert onboard("triage", small_bundle, *paths, "--log", log).returncode == 0
     assert list(csv.DictReader(log.open()))[int(paths[1].stem)]["cloud"] == ""
+
+
+def test_the_pictures_of_a_route_go_by_need_since_it_plans_no_worths(small_bundle, model, tmp_path):
+    log, picture = tmp_path / "log.csv", tmp_path / "picture.npy"
+    steps = json.loads(onboard("run", small_bundle, "--out", log).stdout)["steps"]
+    np.save(picture, np.full((40, 40, model.bands), 50, np.uint8))
+    pictures = [picture] * sum(step["capture"] for step in steps)
+    logged, alone = (onboard("triage", small_bundle, *pictures, *flags) for flags in (["--log", log], []))
+    assert json.loads(logged.stdout)["queue"] == json.loads(alone.stdout)["queue"]

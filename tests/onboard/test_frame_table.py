@@ -70,6 +70,21 @@ def test_the_log_has_no_cloud_from_unusable_frames_and_gives_each_cause(onboard,
     assert {row["cloud"] for row in rows} == {""} and "0.png: it is black" in said
 
 
+def test_triage_reads_a_log_that_has_frame_faults(onboard, bundle, policy, tmp_path):
+    write_table(tmp_path, policy, [np.zeros((240, 320, 3), np.uint8)])
+    steps = onboard.facts("run", bundle, tmp_path / "frames.csv", "--out", tmp_path / "log.csv")["steps"]
+    pictures = [tmp_path / "0.png"] * sum(step["capture"] for step in steps)
+    assert len(onboard.facts("triage", bundle, *pictures, "--log", tmp_path / "log.csv")["queue"]) == len(
+        pictures
+    )
+    assert next(csv.DictReader((tmp_path / "log.csv").open()))["frame_fault"] == "black"
+
+
+@pytest.mark.parametrize(("flag", "needs"), [("--free-mb", "capture_mb"), ("--charge-wh", "[power]")])
+def test_a_state_that_the_spacecraft_does_not_count_is_refused(onboard, bundle, policy, flag, needs):
+    assert needs in onboard.refusal("run", bundle, "--time", utc_text(policy.start_unix_ms), flag, 0)
+
+
 def test_frames_of_another_camera_are_a_mistake(onboard, bundle, policy, tmp_path):
     write_table(tmp_path, policy, [blotched_frame()])
     assert "0.png: it is uint8 [480, 640, 3], but" in onboard.refusal("run", bundle, tmp_path / "frames.csv")

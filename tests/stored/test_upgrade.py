@@ -127,12 +127,12 @@ def test_a_fitted_orbit_holds_beyond_its_arc(inclination, revs, arc_s):
     assert np.abs(propagate(fitted, *span).knots - true.knots).max() < 0.05
 
 
-def test_until_upgraded_the_route_flies_and_the_passes_ask_for_it(older, onboard, capsys):
+def test_until_upgraded_the_route_flies_and_the_passes_ask_for_it(older, onboard):
     assert onboard.facts("run", older, "--policy", "main")["mission"] == "route"
     assert (
         onboard.facts("selftest", older)["policies"] == list(open_bundle(older, "auto").policies) == ["main"]
     )
-    assert "foodsat upgrade" in capsys.readouterr().err and "foodsat upgrade" in said(older)
+    assert "foodsat upgrade" in said(older)
     assert fg.simulate(older, name="main", runs=2).summary["mission"] == "route"
     for fly in fg.simulate, fg.pass_environment:
         with pytest.raises(FoodsatError, match="foodsat upgrade"):

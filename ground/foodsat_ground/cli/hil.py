@@ -4,10 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import click
+from click.core import ParameterSource
 
 from foodsat_ground.cli.command import PATH, command, out_option
 from foodsat_ground.hil.settings import HilSettings
 from foodsat_ground.stage import Facts
+from foodsat_shared import FoodsatError
 from foodsat_shared.words import aligned
 
 RESULTS = {True: "pass", False: "FAIL", None: "-"}
@@ -45,4 +47,9 @@ def main(bundle: Path | None, out: Path, settings: HilSettings) -> Facts:
     """The board runs `foodsat-onboard serve`. The exit status is 0 for a pass, and 1 for a fail."""
     from foodsat_ground.hil.stage import hil
 
+    if (
+        bundle is None
+        and click.get_current_context().get_parameter_source("out") is ParameterSource.COMMANDLINE
+    ):
+        raise FoodsatError("--out: it has an effect only where a bundle is flown. Leave it out.")
     return hil(bundle, out, settings)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from foodsat_ground.data.executors import core_count
+from foodsat_ground.progress import track
 from foodsat_shared import FoodsatError
 
 
@@ -31,23 +32,17 @@ def emulated_fly(cpu: str, source: Path, builds: Path, *cmake_flags: str) -> lis
     """Build foodsat-fly from the project at `source`, below `builds`, and return the command that runs it."""
     chosen = ARM_CPUS[cpu]
     triple = COMPILERS[chosen.toolchain]
-    for program, package in {
-        "cmake": "cmake",
-        f"{triple}-gcc": f"gcc-{triple}",
-        chosen.qemu: "qemu-user",
-    }.items():
+    packages = {"cmake": "cmake", f"{triple}-gcc": f"gcc-{triple}", chosen.qemu: "qemu-user"}
+    for program, package in packages.items():
         if not shutil.which(program):
             raise FoodsatError(f"{cpu}: emulating it needs {program}. On Debian: apt install {package}")
-    toolchain, build = (
-        source.resolve() / f"cext/toolchains/{chosen.toolchain}.cmake",
-        builds / chosen.toolchain,
-    )
+    toolchain = source.resolve() / f"cext/toolchains/{chosen.toolchain}.cmake"
+    build = builds / chosen.toolchain
     if not toolchain.is_file():
         raise FoodsatError(f"{source}: it has no cext/toolchains. Emulation needs foodsat's source folder.")
-    for words in (
-        ["-S", str(source), "-B", str(build), f"-DCMAKE_TOOLCHAIN_FILE={toolchain}", *cmake_flags],
-        ["--build", str(build), "--target", "foodsat-fly", "--parallel", str(core_count())],
-    ):
+    configure = ["-S", str(source), "-B", str(build), f"-DCMAKE_TOOLCHAIN_FILE={toolchain}", *cmake_flags]
+    compile_it = ["--build", str(build), "--target", "foodsat-fly", "--parallel", str(core_count())]
+    for words in track((configure, compile_it), f"Building foodsat-fly for the {cpu}"):
         done = subprocess.run(["cmake", *words], stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
         if done.returncode:
             raise FoodsatError(f"{build}: the build for {cpu} failed.\n{done.stdout[-4000:]}")

@@ -13,9 +13,8 @@ from foodsat_onboard import Model, Policy
 from foodsat_onboard.bundle import in_force, policies_to_test
 from foodsat_onboard.model_source import find_model
 from foodsat_onboard.tables import network_for
-from foodsat_shared import FoodsatError
 from foodsat_shared.link.listing import CLOUD_ROLES, NEED_ROLES, NetworkRoles, Role
-from foodsat_shared.manifest import CLOUD_NETWORK, MODEL_BIN, NEED_NETWORK
+from foodsat_shared.manifest import CLOUD_NETWORK, MODEL_BIN, NEED_NETWORK, no_policy_refusal
 
 # The rest of a network's section of the manifest stays on the ground.
 DESCRIPTION_KEYS = ("id", "levels", "selftest")
@@ -30,6 +29,7 @@ class OpenBundle:
     policies: dict[str, Policy]
     plan_of: dict[str, str]  # by policy
     superseded: list[str]  # passes that a newer plan has planned again
+    needs_upgrade: dict[str, str]  # the plan of each pass that is left out for its older format
     has_passes: bool  # whether or not they can fly
     caveat: str
 
@@ -59,9 +59,9 @@ def _open_network(
 def open_bundle(folder: Path, engine: str) -> OpenBundle:
     """Only the networks and the policies in force are uplinked."""
     manifest = verified_manifest(folder)
-    flyable = policies_to_test(folder)
+    flyable, older = policies_to_test(folder)
     if not (policies := in_force(flyable)):
-        raise FoodsatError(f"{folder}: it has no policy. Add one with `foodsat plan`.")
+        raise no_policy_refusal(folder)
     files = [(Role.POLICY, policy.content) for policy in policies.values()]
     need = detector = None
     if NEED_NETWORK.section in manifest:
@@ -81,6 +81,7 @@ def open_bundle(folder: Path, engine: str) -> OpenBundle:
         policies,
         plan_of={name: manifest["policies"][name]["plan"] for name in policies},
         superseded=[name for name in flyable if name not in policies],
+        needs_upgrade={name: manifest["policies"][name]["plan"] for name in older},
         has_passes=any(plan["mission"] == "pass" for plan in manifest.get("plans", {}).values()),
         caveat=manifest.get("caveat", ""),
     )

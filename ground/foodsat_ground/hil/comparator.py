@@ -91,7 +91,7 @@ class Comparator:
             self._compare_levels(cells, exchange)
         if isinstance(cue, Observation):
             self.steps += 1
-            if cue.source == Source.NOTHING and not policy.step_us:
+            if cue.source == Source.NOTHING and not policy.on_orbit:
                 self.steps_without_frame += not self._cued.view().cells.is_empty
             self._compare_decision(self._cued.decide(), answer.decision)
         if not self.has_diverged:
@@ -133,13 +133,7 @@ class Comparator:
         """libfoodsat calls this for each block of tiles. Return the scores to go on with."""
         assert self.reference
         first, self._scores_met = self._scores_met, self._scores_met + own.size
-        answered, tolerance = np.frombuffer(self._exchange.answer.scores, np.int8), self.reference.tolerance
-        theirs = answered[first : self._scores_met]
-        if self._exchange.is_older and isinstance(self._cue, Observation):
-            shape = (*(side // self.reference.model.tile_px for side in self._cue.pixels.shape[:2]), -1)
-            top, left = self._first_tile(self._cue, tiles)
-            if answered.size == shape[0] * shape[1] * own.shape[2]:
-                theirs = answered.reshape(shape)[top : top + own.shape[0], left : left + own.shape[1]]
+        theirs, tolerance = self._boards_scores(tiles, own, first), self.reference.tolerance
         if theirs.size != own.size or theirs.tobytes() == own.tobytes():
             return own
         theirs = np.ascontiguousarray(theirs).reshape(own.shape)
@@ -155,6 +149,17 @@ class Comparator:
             tile = f"a tile in row {cell[0]}, column {cell[1]}"
         self._note(SCORES, f", output {output} of {tile}", str(own[at]), str(theirs[at]), cell)
         return own
+
+    def _boards_scores(self, tiles: NDArray[np.uint8], own: Scores, first: int) -> Scores:
+        """Return the part of the board's answer that is for this block of tiles."""
+        assert self.model
+        answered = np.frombuffer(self._exchange.answer.scores, np.int8)
+        if self._exchange.is_older and isinstance(self._cue, Observation):
+            rows, cols = (side_px // self.model.tile_px for side_px in self._cue.pixels.shape[:2])
+            top, left = self._first_tile(self._cue, tiles)
+            if answered.size == rows * cols * own.shape[2]:
+                return answered.reshape(rows, cols, -1)[top : top + own.shape[0], left : left + own.shape[1]]
+        return answered[first : first + own.size]
 
     def _first_tile(self, frame: Observation, block: NDArray[np.uint8]) -> Cell:
         """libfoodsat hands over a window of the frame itself, so its address says where it lies."""

@@ -1,5 +1,6 @@
 """The flights of a trial, over the terrain and under the clouds that `foodsat simulate` gives them."""
 
+import math
 import random
 import tempfile
 from collections.abc import Callable, Iterator
@@ -20,6 +21,7 @@ from foodsat_ground.tasking.opened import OpenPlan, open_plan
 from foodsat_ground.tasking.sky import open_sky
 from foodsat_ground.weather.opacity import Opacity
 from foodsat_onboard import Policy
+from foodsat_onboard.bundle import left_out_words
 from foodsat_onboard.tables import network_for
 from foodsat_shared import FoodsatError
 
@@ -30,8 +32,8 @@ FLAGS = "none, for want of a model or a camera: the board is told each cell's cl
 
 
 def _logged_passes(bundle: OpenBundle, names: list[str]) -> set[str]:
-    """Pick the real passes that were already flown when their plan was last extended."""
-    if not (plans := {bundle.plan_of[name] for name in names if bundle.policies[name].step_us}):
+    """Pick the passes on an orbit that were already flown when their plan was last extended."""
+    if not (plans := {bundle.plan_of[name] for name in names if bundle.policies[name].on_orbit}):
         return set()
     # Imported late: a route needs none of a pass's libraries.
     from foodsat_ground.passes.store import read_problem
@@ -39,61 +41,67 @@ def _logged_passes(bundle: OpenBundle, names: list[str]) -> set[str]:
     return {name for plan in plans for name in read_problem(bundle.folder, plan).flown} & set(names)
 
 
+def _named_policies(bundle: OpenBundle, wanted: str | None) -> list[str]:
+    """Return the policy of that name, those of the plan of that name, or else all."""
+    if wanted in bundle.superseded:
+        raise FoodsatError(f"{bundle.folder}: a newer plan has planned `{wanted}` again. Fly that.")
+    if older := [name for name, plan in bundle.needs_upgrade.items() if wanted in (name, plan)]:
+        raise FoodsatError(f"{bundle.folder}: {left_out_words(len(older))}")
+    if named := [name for name, plan in bundle.plan_of.items() if wanted in (None, name, plan)]:
+        return named
+    known = ", ".join(dict.fromkeys(bundle.plan_of.values()))
+    raise FoodsatError(f"{bundle.folder}: it has no plan or policy `{wanted}`. Its plans: {known}.")
+
+
 class TestFlights:
     def __init__(self, bundle: OpenBundle, settings: HilSettings, slow_link: bool) -> None:
-        self._bundle, self._settings, self._model = (
-            bundle,
-            settings,
-            bundle.need.model if bundle.need else None,
-        )
-        named = [name for name, plan in bundle.plan_of.items() if settings.name in (None, name, plan)]
+        self._bundle, self._settings = bundle, settings
+        self._model = bundle.need.model if bundle.need else None
+        self._from_pixels = bool(settings.imagery or (self._model and self._model.bands == PICTURE_BANDS))
+        named = _named_policies(bundle, settings.name)
         # The plan no longer has the clouds of their days, which the board's own frames do not need.
         self.logged = set() if settings.board_frames or settings.runs == 0 else _logged_passes(bundle, named)
         self._plans: dict[str, list[str]] = {}
         for name in (each for each in named if each not in self.logged):
             self._plans.setdefault(bundle.plan_of[name], []).append(name)
-        if self.logged and not self._plans:
+        if not self._plans:
             raise FoodsatError(
                 f"{bundle.folder}: the logs account for {settings.name or 'all its passes'}, so there is "
                 "nothing to fly. Choose or plan a later pass, or give --runs 0 to upload only."
             )
-        if settings.name in bundle.superseded:
-            raise FoodsatError(
-                f"{bundle.folder}: a newer plan has planned `{settings.name}` again. Fly that."
-            )
-        if not self._plans:
-            known = ", ".join(dict.fromkeys(bundle.plan_of.values()))
-            raise FoodsatError(
-                f"{bundle.folder}: it has no plan or policy `{settings.name}`. Its plans: {known}."
-            )
-        chosen = [bundle.policies[name] for names in self._plans.values() for name in names]
-        settings.refuse_idle(
-            has_pass=any(policy.mission == "pass" for policy in chosen),
-            has_real_pass=any(policy.step_us for policy in chosen),
-        )
+        self._check_settings([bundle.policies[name] for names in self._plans.values() for name in names])
+        self._runs = self._runs_by_policy(1 if slow_link or settings.board_frames else USUAL_FLIGHTS_A_PLAN)
+        self.frames: dict[str, None] = {}  # what the board is shown, in words, as it is met
+        self.clouds: dict[str, None] = {}  # each sky's description, as it is met
+
+    def _check_settings(self, chosen: list[Policy]) -> None:
+        bundle, settings = self._bundle, self._settings
         if settings.board_frames:
             is_blind = not all(network_for(policy, bundle.need, bundle.detector) for policy in chosen)
         else:
-            is_blind = bool(settings.imagery) and not (
-                bundle.need or all(policy.step_us for policy in chosen)
-            )
+            is_blind = bool(settings.imagery) and not (bundle.need or all(each.on_orbit for each in chosen))
         if is_blind:
             raise FoodsatError(
                 f"{bundle.folder}: it has no model to see frames with. Add one with `foodsat export`."
             )
-        usual = 1 if slow_link or settings.board_frames else USUAL_FLIGHTS_A_PLAN
-        self._runs = {
-            name: -(-usual // len(names)) if settings.runs is None else settings.runs
+        settings.refuse_idle(
+            has_pass=any(policy.mission == "pass" for policy in chosen),
+            has_orbit_pass=any(policy.on_orbit for policy in chosen),
+            sends_frames=any(policy.camera if policy.on_orbit else self._from_pixels for policy in chosen),
+        )
+
+    def _runs_by_policy(self, usual_flights_a_plan: int) -> dict[str, int]:
+        given = self._settings.runs
+        runs = {
+            name: math.ceil(usual_flights_a_plan / len(names)) if given is None else given
             for names in self._plans.values()
             for name in names
         }
-        if sum(runs * bundle.policies[name].max_steps for name, runs in self._runs.items()) > MAX_STEPS:
+        if sum(count * self._bundle.policies[name].max_steps for name, count in runs.items()) > MAX_STEPS:
             raise FoodsatError(
                 f"--runs: that may be more than the limit of {MAX_STEPS:,} steps. Ask for fewer."
             )
-        self._from_pixels = bool(settings.imagery or (self._model and self._model.bands == PICTURE_BANDS))
-        self.frames: dict[str, None] = {}  # what the board is shown, in words, as it is met
-        self.clouds: dict[str, None] = {}  # each sky's description, as it is met
+        return runs
 
     def __len__(self) -> int:
         return sum(self._runs.values())
@@ -109,13 +117,11 @@ class TestFlights:
             else:
                 opened = open_plan(self._bundle.folder, plan)
                 is_route = opened.record["mission"] == "route"
-                yield from self._routes(opened) if is_route else self._passes(opened, names)
+                yield from self._routes(opened) if is_route else self._passes(opened)
 
     def _failures(self, name: str, run: int) -> Callable[[], bool]:
-        is_pass, chance = (
-            self._bundle.policies[name].mission == "pass",
-            random.Random(f"{self._settings.seed} {run} {name}"),
-        )
+        is_pass = self._bundle.policies[name].mission == "pass"
+        chance = random.Random(f"{self._settings.seed} {run} {name}")
         return lambda: is_pass and chance.random() < self._settings.failed_captures
 
     def _ground_words(self) -> str:
@@ -137,9 +143,9 @@ class TestFlights:
             seed = settings.seed, run
             yield self._test_flight(opened.name, run, terrain, sky.draw(grid.shape, seed, places), seed)
 
-    def _passes(self, opened: OpenPlan, names: list[str]) -> Iterator[TestFlight]:
+    def _passes(self, opened: OpenPlan) -> Iterator[TestFlight]:
         # Imported late: a route needs none of the campaign's libraries.
-        from foodsat_ground.hil.real_passes import RealPasses
+        from foodsat_ground.hil.orbit_passes import OrbitPasses
         from foodsat_ground.passes.campaign.campaign import RunSky
         from foodsat_ground.passes.campaign.eyes import terrain_of_pass
         from foodsat_ground.passes.campaign.opening import open_campaign
@@ -148,20 +154,20 @@ class TestFlights:
         shared = CampaignOptions.model_fields.keys() & HilSettings.model_fields.keys() - {"runs"}
         given = {name: value for name, value in self._settings.given().items() if name in shared}
         campaign = open_campaign(opened, CampaignOptions.model_construct(set(), **given))
-        real_passes = RealPasses(campaign, self._settings.off_plan)
+        orbit_passes = OrbitPasses(campaign, self._settings.off_plan)
         if campaign.sky:
             self.clouds[campaign.sky.sky.description] = None
+        elif len(self._plans) == 1:
+            self._settings.refuse_idle(has_cloud=False)
         for number, layout in enumerate(campaign.problem.to_fly):
-            name, runs = layout.name, range(self._runs.get(layout.name, 0) * (layout.name in names))
+            name, runs = layout.name, range(self._runs.get(layout.name, 0))
             if isinstance(layout, OrbitPass):
-                real_passes.pass_over(layout)
+                orbit_passes.pass_over(layout)
+                raw_words = f"raw frames, rendered over {self._ground_words()}"
                 for run in runs:
-                    is_raw = layout.camera and campaign.sky
-                    self.frames[f"raw frames, rendered over {self._ground_words()}" if is_raw else FLAGS] = (
-                        None
-                    )
+                    self.frames[raw_words if layout.camera and campaign.sky else FLAGS] = None
                     policy = opened.policies[name]
-                    script = real_passes.script(layout, policy, run, self._failures(name, run))
+                    script = orbit_passes.script(layout, policy, run, self._failures(name, run))
                     yield TestFlight(name, run, policy, script)
             elif runs:
                 overflight = campaign.problem.overflight(layout)

@@ -25,8 +25,8 @@ Script = Callable[[Flight], Iterable[Cue]]
 Look = Callable[[Flight], Iterable[Cue]]
 
 
-def flown_with(look: Look, fails: Callable[[], bool] = bool) -> Script:
-    """`fails` is asked about each capture."""
+def flown_with(look: Look, fails: Callable[[], bool] = lambda: False) -> Script:
+    """Make the script of a whole flight. After each capture, `fails` says whether to report it as failed."""
 
     def script(flight: Flight) -> Iterator[Cue]:
         while not flight.done:
@@ -84,7 +84,7 @@ def board_frames() -> Look:
         if not (camera := flight.policy.camera) or flight.unix_ms is None:
             yield Observation(Source.BOARD)
             return
-        if (period := flight.native.state.now_ms // round(camera.period_s * 1e3)) not in periods:
+        if (period := flight.native.state.now_ms // camera.period_ms) not in periods:
             periods.add(period)
             yield _raw_frame(Pose(flight.unix_ms, *flight.attitude_deg), np.empty((0, 0, 3), np.uint8))
         yield Observation()

@@ -5,13 +5,14 @@ from typing import Literal
 from pydantic import Field
 
 from foodsat_ground.settings import Applies, InputPath, Seed, rules
-from foodsat_ground.tasking.settings import CameraOptions
+from foodsat_ground.tasking.settings import CAMERA_FAULTS, CameraOptions
 
 LOCAL, QEMU = "local", "qemu"
 MAX_FAULT_SHARE = 0.5
 FRAME_FLAGS = " ".join(["imagery", *CameraOptions.model_fields])
 PASS_FLAGS = "failed_captures off_plan"
 FAULT_FLAGS = "drop corrupt repeat delay flip_bit restart_in_upload restart_in_pass"
+DEADLINE_FLAGS = "deadline_ms deadline_percentile"
 
 
 def _share(what: str) -> float:
@@ -28,7 +29,7 @@ class HilSettings(CameraOptions):
         ),
         Applies(f"{FAULT_FLAGS} roll_back key_file timeout_s piece_bytes", "with `link`", lambda link: link),
         Applies("failed_captures", "on a pass", lambda has_pass: has_pass),
-        Applies("off_plan", "on real passes", lambda has_real_pass: has_real_pass),
+        Applies("off_plan", "on a pass on an orbit", lambda has_orbit_pass: has_orbit_pass),
         Applies(f"{FRAME_FLAGS} off_plan", "without `board_frames`", lambda board_frames: not board_frames),
         Applies(
             "key_file board_frames roll_back",
@@ -38,15 +39,32 @@ class HilSettings(CameraOptions):
         Applies("cpu fly", f"with `link {QEMU}`", lambda link: link == QEMU),
         Applies("delay_ms", "with `delay`", lambda delay: delay),
         Applies(
-            f"{FRAME_FLAGS} {PASS_FLAGS}",
+            f"{FRAME_FLAGS} {PASS_FLAGS} {DEADLINE_FLAGS} board_frames name flip_bit restart_in_pass",
             "where something flies, and `runs 0` only uploads",
             lambda runs: runs != 0,
         ),
         Applies(
-            f"{FRAME_FLAGS} {FAULT_FLAGS} {PASS_FLAGS} board_frames runs name engine record "
-            "deadline_ms deadline_percentile",
+            f"{FRAME_FLAGS} {FAULT_FLAGS} {PASS_FLAGS} {DEADLINE_FLAGS} "
+            "board_frames runs name engine record seed",
             "where a bundle is flown",
             lambda has_bundle: has_bundle,
+        ),
+        Applies("engine", "where the bundle has a model", lambda has_model: has_model),
+        Applies(
+            CAMERA_FAULTS,
+            "where the board is sent frames, which takes a need network or, on an orbit, a camera",
+            lambda sends_frames: sends_frames,
+        ),
+        Applies("clouds", "on a plan to which cloud matters", lambda has_cloud: has_cloud),
+        Applies(
+            "deadline_percentile",
+            "with `deadline_ms`, or on a pass on an orbit",
+            lambda deadline_ms, has_orbit_pass: deadline_ms or has_orbit_pass,
+        ),
+        Applies(
+            "seed",
+            "where clouds or faults are drawn at random",
+            lambda draws_at_random: draws_at_random,
         ),
     )
 
@@ -72,7 +90,9 @@ class HilSettings(CameraOptions):
         description="What scores on the board. native sends the .bin networks, and litert the .tflite.",
     )
     deadline_ms: float | None = Field(
-        None, gt=0, description="The board's time for one step.  [default: a real pass's step time]"
+        None,
+        gt=0,
+        description="The board's time for one step.  [default: on an orbit, the time between rows]",
     )
     deadline_percentile: float = Field(
         100, gt=0, le=100, description="The percentage of steps that must meet the deadline."
@@ -97,7 +117,7 @@ class HilSettings(CameraOptions):
     )
     off_plan: bool = Field(
         False,
-        description="Fault: a real pass starts late, off nadir, and perhaps short of storage and charge.",
+        description="Fault: on an orbit, start late, off nadir, and perhaps short of storage and charge.",
     )
     timeout_s: float = Field(
         30,
@@ -117,3 +137,9 @@ class HilSettings(CameraOptions):
     fly: InputPath | None = Field(
         None, description="With qemu: an ARM foodsat-fly, or foodsat's source folder to build one from."
     )
+
+    @property
+    def draws_at_random(self) -> bool:
+        draws_clouds = not (self.replay or self.board_frames or self.runs == 0)
+        faults = self.drop, self.corrupt, self.repeat, self.delay, self.flip_bit, self.failed_captures
+        return draws_clouds or any(faults)

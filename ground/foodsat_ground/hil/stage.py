@@ -13,7 +13,9 @@ from foodsat_ground.hil.recording import Recorder, Recording
 from foodsat_ground.hil.settings import LOCAL, QEMU, HilSettings
 from foodsat_ground.hil.trial import Trial, recorded_flights, run_trial
 from foodsat_ground.hil.verdict import TrialResult
+from foodsat_ground.progress import track
 from foodsat_ground.stage import Facts
+from foodsat_onboard.bundle import left_out_words
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.address import EXAMPLES, SerialAddress
 
@@ -30,25 +32,17 @@ def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
     names = "junit.xml", "report.html", "steps.csv", *PICTURES, *[RECORDING] * settings.record
     check_out_folder(out, names, settings.input_paths())
     bundle = open_bundle(folder, settings.engine)
-    settings.refuse_idle(has_model=bool(bundle.need or bundle.detector))
+    settings.refuse_idle(
+        has_model=bool(bundle.need or bundle.detector),
+        has_orbit_pass=any(policy.on_orbit for policy in bundle.policies.values()),
+    )
     if bundle.on_litert and settings.link == QEMU:
         raise FoodsatError(
             f"{folder}: its model runs on LiteRT, which the ARM foodsat-fly lacks. Use --link local."
         )
     with whole_folder(out, outdated=PICTURES.__contains__) as draft:
-        with ExitStack() as files:
-            trial = Trial(bundle.need, bundle.detector)
-            if settings.record:
-                file = files.enter_context((draft / RECORDING).open("wb"))
-                trial.recorder = files.enter_context(closing(Recorder(file, bundle.upload.id)))
-            if settings.replay:
-                recording = Recording(files.enter_context(settings.replay.open("rb")), str(settings.replay))
-                result = _replay(recording, bundle, trial, settings)
-            else:
-                result = _fly(bundle, trial, settings)
-            for check in result.checks:
-                if trial.recorder and check.passed is False:
-                    trial.recorder.failure(check)
+        trial = Trial(bundle.need, bundle.detector)
+        result = _run(trial, bundle, draft / RECORDING, settings)
         _conclude(result, bundle, trial, settings)
         # Imported late: a refusal should not wait for the drawing library.
         from foodsat_ground.hil.report import JUNIT, write_reports
@@ -70,7 +64,24 @@ def _check(folder: Path | None, settings: HilSettings) -> None:
         )
     if folder is None and not settings.roll_back:
         raise FoodsatError("BUNDLE: it is missing. Name the bundle to fly, or give --roll-back.")
-    settings.refuse_idle(has_bundle=folder is not None)
+    settings.refuse_idle(has_bundle=folder is not None, draws_at_random=settings.draws_at_random)
+
+
+def _run(trial: Trial, bundle: OpenBundle, record_to: Path, settings: HilSettings) -> TrialResult:
+    """Fly or replay, and record it if that is asked for."""
+    with ExitStack() as files:
+        if settings.record:
+            file = files.enter_context(record_to.open("wb"))
+            trial.recorder = files.enter_context(closing(Recorder(file, bundle.upload.id)))
+        if settings.replay:
+            recording = Recording(files.enter_context(settings.replay.open("rb")), str(settings.replay))
+            result = _replay(recording, bundle, trial, settings)
+        else:
+            result = _fly(bundle, trial, settings)
+        for check in result.checks:
+            if trial.recorder and check.passed is False:
+                trial.recorder.failure(check)
+    return result
 
 
 def _fly(bundle: OpenBundle, trial: Trial, settings: HilSettings) -> TrialResult:
@@ -105,7 +116,7 @@ def _replay(recording: Recording, bundle: OpenBundle, trial: Trial, settings: Hi
         )
     if settings.link:
         # Counting also reads it all, so a damaged one is refused before the board is changed.
-        count = sum(1 for _ in recorded_flights(recording, bundle.policies))
+        count = sum(1 for _ in track(recorded_flights(recording, bundle.policies), "Checking the recording"))
         with open_board(settings) as remote:
             result = run_trial(
                 remote, bundle, recorded_flights(recording, bundle.policies), count, trial, settings
@@ -144,6 +155,8 @@ def _conclude(result: TrialResult, bundle: OpenBundle, trial: Trial, settings: H
         result.notes.append(
             f"{len(bundle.superseded):,} pass(es) were not sent, since a newer plan has them."
         )
+    if bundle.needs_upgrade:
+        result.notes.append(left_out_words(len(bundle.needs_upgrade)))
     if board.emulated:
         result.notes.append("All times are emulated, and say nothing of a real board's speed.")
     if throttling := verdict.throttling_words(board.throttled or 0):

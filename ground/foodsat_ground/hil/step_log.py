@@ -24,10 +24,10 @@ class FlightRecord:
     name: str
     run: int
     first_step: int  # among the step log's
-    step_ms: float | None  # of a real pass
+    step_ms: float | None  # on an orbit
     steps: int = 0
     faults: dict[str, str] = field(default_factory=dict)  # the first difference of each kind, in words
-    captures: dict[int, Manoeuvre] = field(default_factory=dict)  # of a real pass, by step
+    captures: dict[int, Manoeuvre] = field(default_factory=dict)  # on an orbit, by step
 
     @property
     def title(self) -> str:
@@ -39,7 +39,7 @@ class ExampleFlight:
     """A flight to draw."""
 
     record: FlightRecord
-    camera: SimulatedCamera | None  # a real pass has none that covers its grid
+    camera: SimulatedCamera | None  # a pass on an orbit has none that covers its grid
     flight: Flight  # the host's
     start: tuple[int, int] | None  # of a route
 
@@ -49,7 +49,7 @@ class StepLog:
         self.flights: list[FlightRecord] = []
         self.statuses: list[tuple[int, Status]] = []  # each after so many steps
         self.first_difference: tuple[FlightRecord, Difference] | None = None
-        self.examples: dict[str, ExampleFlight] = {}  # by mission, and one of a real pass
+        self.examples: dict[str, ExampleFlight] = {}  # by mission, and one on an orbit
         self.step_count = self.steps_without_frame = self.unfinished = self.scores = self.largest_gap = 0
         self.raw_frames = 0
         self.frame_faults: Counter[str] = Counter()
@@ -64,35 +64,41 @@ class StepLog:
             test_flight.name, test_flight.run, self.step_count, policy.step_us / 1000 or None
         )
         self.flights.append(record)
-        kind = "real pass" if policy.step_us else policy.mission
-        if (test_flight.camera or policy.step_us) and kind not in self.examples:
+        kind = "orbit" if policy.on_orbit else policy.mission
+        if (test_flight.camera or policy.on_orbit) and kind not in self.examples:
             start = comparator.flight.position if kind == "route" else None
             self.examples[kind] = ExampleFlight(record, test_flight.camera, comparator.flight, start)
+        try:
+            self._compare(record, comparator, exchanges)
+        finally:
+            self._add_findings(record, comparator)
+
+    def _compare(self, record: FlightRecord, comparator: Comparator, exchanges: Iterable[Exchange]) -> None:
         # Frames come while a slew is under way, so only the slowest of them counts towards the next step.
         slowest_ns = nothing = np.zeros(len(STAGES) + 1)
-        try:
-            for exchange in exchanges:
-                if comparator.flight.done:
-                    break
-                comparator.compare(exchange)
-                times_ns = np.array((*exchange.answer.stage_ns, exchange.round_trip_ns), float)
-                if isinstance(exchange.cue, Observation):
-                    self._add_step(record, comparator, exchange, times_ns + slowest_ns)
-                    slowest_ns = nothing
-                elif times_ns[:-1].sum() > slowest_ns[:-1].sum():
-                    slowest_ns = times_ns
-                self.raw_frames += isinstance(exchange.cue, RawFrame) and exchange.cue.pixels.size > 0
-                if comparator.has_diverged:
-                    break
-        finally:
-            record.faults = {kind: str(difference) for kind, difference in comparator.differences.items()}
-            self.scores += comparator.scores
-            self.frame_faults += comparator.frame_faults
-            self.unfinished += not (comparator.flight.done or comparator.has_diverged)
-            self.steps_without_frame += comparator.steps_without_frame
-            self.largest_gap = max(self.largest_gap, comparator.largest_gap)
-            if comparator.differences and not self.first_difference:
-                self.first_difference = record, next(iter(comparator.differences.values()))
+        for exchange in exchanges:
+            if comparator.flight.done:
+                break
+            comparator.compare(exchange)
+            times_ns = np.array((*exchange.answer.stage_ns, exchange.round_trip_ns), float)
+            if isinstance(exchange.cue, Observation):
+                self._add_step(record, comparator, exchange, times_ns + slowest_ns)
+                slowest_ns = nothing
+            elif times_ns[:-1].sum() > slowest_ns[:-1].sum():
+                slowest_ns = times_ns
+            self.raw_frames += isinstance(exchange.cue, RawFrame) and exchange.cue.pixels.size > 0
+            if comparator.has_diverged:
+                break
+
+    def _add_findings(self, record: FlightRecord, comparator: Comparator) -> None:
+        record.faults = {kind: str(difference) for kind, difference in comparator.differences.items()}
+        self.scores += comparator.scores
+        self.frame_faults += comparator.frame_faults
+        self.unfinished += not (comparator.flight.done or comparator.has_diverged)
+        self.steps_without_frame += comparator.steps_without_frame
+        self.largest_gap = max(self.largest_gap, comparator.largest_gap)
+        if comparator.differences and not self.first_difference:
+            self.first_difference = record, next(iter(comparator.differences.values()))
 
     def _add_step(
         self, record: FlightRecord, comparator: Comparator, exchange: Exchange, times_ns: NDArray

@@ -20,6 +20,7 @@ from foodsat_ground.hil.settings import HilSettings
 from foodsat_ground.hil.step_log import StepLog
 from foodsat_ground.hil.test_flight import BoardFlight, TestFlight
 from foodsat_ground.hil.verdict import Check, TrialResult
+from foodsat_ground.progress import track
 from foodsat_onboard import Policy
 from foodsat_onboard.tables import network_for
 from foodsat_shared import FoodsatError
@@ -66,7 +67,7 @@ class Trial:
     def compare_recording(self, recording: Recording, policies: Mapping[str, Policy]) -> list[Check]:
         """Return the failures that lie outside the steps, such as a board that went away."""
         failures = []
-        for item in recording:
+        for item in track(recording, "Comparing the recording"):
             if isinstance(item, Status):
                 self.note_status(item)
             elif isinstance(item, Check):
@@ -133,15 +134,17 @@ def run_trial(
             result.checks.append(
                 Check("roll back", True, f"Bundle {remote.roll_back().live:.12} is live again.")
             )
-    if (repairs := _repairs_since(status, result.statuses) - faults.flips) > 0:
-        result.notes.append(f"The board found a damaged table {repairs} time(s) unasked. Check its memory.")
-    if unasked := max(len(remote.boots) - 1 - faults.restarts, 0):
-        result.notes.append(f"The board restarted {unasked} time(s) unasked. Read the server's log.")
-    elif len(remote.breaks) > faults.restarts:
-        result.notes.append(
-            f"The link broke {len(remote.breaks)} time(s). The last cause: {remote.breaks[-1]}."
-        )
+    result.notes += _unasked_faults(remote, _repairs_since(status, result.statuses), faults)
     return result
+
+
+def _unasked_faults(remote: Remote, repairs: int, injected: BoardFaults) -> Iterator[str]:
+    if (unasked := repairs - injected.flips) > 0:
+        yield f"The board found a damaged table {unasked} time(s) unasked. Check its memory."
+    if (unasked := len(remote.boots) - 1 - injected.restarts) > 0:
+        yield f"The board restarted {unasked} time(s) unasked. Read the server's log."
+    elif len(remote.breaks) > injected.restarts:
+        yield f"The link broke {len(remote.breaks)} time(s). The last cause: {remote.breaks[-1]}."
 
 
 def _repairs_since(first: Status, later: list[Status]) -> int:
@@ -151,7 +154,7 @@ def _repairs_since(first: Status, later: list[Status]) -> int:
 
 @contextmanager
 def _checking(name: str, result: TrialResult) -> Iterator[None]:
-    """A board that fails is a verdict, and no fault in the user's input."""
+    """Turn a failure of the board into a failed check, since it is no fault in the user's input."""
     try:
         yield
     except BoardFault as fault:

@@ -66,7 +66,7 @@ def decisions_check(log: StepLog) -> Check:
 
 
 def deadlines_ms(log: StepLog, deadline_ms: float | None) -> NDArray[np.float64]:
-    """Return each step's deadline: the one given, or else a real pass's step time, or else infinity."""
+    """Return each step's deadline: the one given, or on an orbit the time between rows, or infinity."""
     each = [deadline_ms or record.step_ms or np.inf for record in log.flights]
     return np.repeat(np.array(each, float), [record.steps for record in log.flights])
 

@@ -61,10 +61,16 @@ class Board:
         self._repairs = 0
         self.wants_restart = False
         self._commands: dict[int, Callable[[bytes], bytes | None]] = {
-            command: partial(self._cue_command, CUE_READERS[command])
-            if command in CUE_READERS
-            else getattr(self, f"_{command.name.lower()}_command")
-            for command in Command
+            Command.STATUS: self._status_command,
+            Command.OFFER: self._offer_command,
+            Command.PIECE: self._piece_command,
+            Command.VALIDATE: self._validate_command,
+            Command.ACTIVATE: self._activate_command,
+            Command.ROLL_BACK: self._roll_back_command,
+            Command.START: self._start_command,
+            Command.FLIP: self._flip_command,
+            Command.RESTART: self._restart_command,
+            **{code: partial(self._cue_command, read) for code, read in CUE_READERS.items()},
         }
         self._restore()
 
@@ -212,7 +218,8 @@ class Board:
     def _flip_command(self, body: bytes) -> None:
         self._check_faults()
         (in_model, bit), (model, policy) = FLIP.unpack(body), self._core.live
-        if not (model and model.native is not None if in_model else policy):
+        is_loaded = bool(model and model.native is not None) if in_model else bool(policy)
+        if not is_loaded:
             raise FoodsatError("libfoodsat has not loaded such a table.")
         self._core.flip(in_model, bit)
         if self._flight:

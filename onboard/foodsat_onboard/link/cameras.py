@@ -31,7 +31,7 @@ class FrameRequest(NamedTuple):
 
 
 class RawRequest(NamedTuple):
-    """A frame of a real pass."""
+    """A frame of a pass on an orbit."""
 
     number: int  # of the camera's period since the start of the pass, from 1
     camera: Camera
@@ -41,18 +41,6 @@ class BoardCamera(Protocol):
     def take(self, request: FrameRequest) -> Observation: ...
 
     def take_raw(self, request: RawRequest) -> RawPixels | None: ...
-
-
-def _raw_pixels(path: Path, camera: Camera) -> RawPixels:
-    if (pixels := read_bare_pixels(path, camera.shape, camera.dtype)) is not None:
-        return pixels
-    try:
-        return read_raw_frame(path, camera).copy()
-    except FoodsatError as error:
-        raise FoodsatError(
-            f"{error} Bare pixels would be {camera.width_px}×{camera.height_px}×{3 * camera.dtype.itemsize} "
-            f"bytes, and it has {path.stat().st_size:,}."
-        ) from None
 
 
 def _observation(path: Path, request: FrameRequest) -> Observation:
@@ -101,7 +89,7 @@ class FolderCamera:
 
     def take_raw(self, request: RawRequest) -> RawPixels | None:
         has_one = request.number <= len(self._paths)
-        return _raw_pixels(self._paths[request.number - 1], request.camera) if has_one else None
+        return read_raw_frame(self._paths[request.number - 1], request.camera) if has_one else None
 
 
 class CommandCamera:
@@ -121,7 +109,7 @@ class CommandCamera:
     def take_raw(self, request: RawRequest) -> RawPixels:
         camera = request.camera
         numbers = {"step": request.number, "height": camera.height_px, "width": camera.width_px}
-        return self._run(numbers, lambda path: _raw_pixels(path, camera))
+        return self._run(numbers, lambda path: read_raw_frame(path, camera))
 
     def _run(self, numbers: dict[str, int], read: Callable[[Path], Taken]) -> Taken:
         field = re.compile(rf"\{{({'|'.join(numbers)})\}}")

@@ -7,13 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from foodsat_shared import FoodsatError
+from foodsat_shared.link.address import DEFAULT_PORT, LOOPBACK
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--link",
-        default="tcp://127.0.0.1:7411",
+        default=f"tcp://{LOOPBACK}:{DEFAULT_PORT}",
         metavar="URL",
         help="tcp://HOST:PORT or serial:///dev/serial0?baud=921600 (default: %(default)s)",
     )

@@ -1,4 +1,7 @@
-"""A flight that is told cues, with all that libfoodsat scored for it. The board and the host share it."""
+"""A flight that follows cues, which are the host's messages to it, and reports the scores of its frames.
+
+The board runs one, and the host runs another to compare it with.
+"""
 
 from collections.abc import Callable
 from time import perf_counter_ns
@@ -74,8 +77,8 @@ def cells_in_frame(cue: Cue, policy: Policy) -> Cells | None:
     return cue.cells if isinstance(cue, Observation) and cue.source == Source.PIXELS else None
 
 
-class _Tapped(Model):
-    """The same network, which libfoodsat calls as it would any other engine."""
+class _RecordingModel(Model):
+    """Keeps the scores and their time. With no `native`, libfoodsat scores through `scores` below."""
 
     def __init__(self, model: Model, score_check: ScoreCheck) -> None:
         vars(self).update(vars(model), native=None)
@@ -96,7 +99,7 @@ class FlightHere:
     def __init__(
         self, flight: Flight, model: Model | None, score_check: ScoreCheck = lambda _, scores: scores
     ) -> None:
-        self._flight, self._model = flight, _Tapped(model, score_check) if model else None
+        self._flight, self._model = flight, _RecordingModel(model, score_check) if model else None
 
     def follow(self, cue: Cue) -> tuple[bytes, int]:
         flight, model = self._flight, self._model
@@ -120,9 +123,8 @@ class FlightHere:
     def levels(self, cells: Cells) -> bytes:
         native, policy = self._flight.native, self._flight.policy
         planes = [np.frombuffer(ffi.buffer(at, policy.spots), np.uint8) for at in (native.cloud, native.need)]
-        count = policy.shape[0] * policy.shape[1]
-        parts = [plane[:count].reshape(policy.shape)[cells.slices] for plane in planes]
-        return b"".join(part.tobytes() for part in (*parts, planes[0][count:]))
+        parts = [plane[: policy.cells].reshape(policy.shape)[cells.slices] for plane in planes]
+        return b"".join(part.tobytes() for part in (*parts, planes[0][policy.cells :]))
 
     def decide(self) -> Decision:
         self._flight.step()

@@ -72,18 +72,23 @@ class TimedFlight:
             return None
         if self._camera is None:
             raise FoodsatError("The board has no frames of its own. Start it with --frames or --camera.")
+        # A frame is mapped from disk, so it is copied here, where reading it is timed.
         if isinstance(cue, RawFrame):
-            camera, since_ms = self._policy.required_camera, cue.unix_ms - (self._policy.start_unix_ms or 0)
-            number = max(since_ms // round(camera.period_s * 1e3), 0) + 1
-            pixels = self._camera.take_raw(RawRequest(number, camera))
-            return cue if pixels is None else cue._replace(pixels=pixels)
+            return self._take_raw(self._camera, cue)
+        return self._take_rectified(self._camera)
+
+    def _take_raw(self, source: BoardCamera, cue: RawFrame) -> RawFrame:
+        camera, since_ms = self._policy.required_camera, cue.unix_ms - (self._policy.start_unix_ms or 0)
+        pixels = source.take_raw(RawRequest(max(since_ms // camera.period_ms, 0) + 1, camera))
+        return cue if pixels is None else cue._replace(pixels=pixels.copy())
+
+    def _take_rectified(self, source: BoardCamera) -> Observation:
         view, grid = self.view.cells, Cells(0, 0, *self._policy.shape)
         if view.is_empty:
             return Observation()
         request = FrameRequest(self._steps + 1, view, grid, *cell_px_and_bands(self._policy, self._model))
-        observation = self._camera.take(request)
+        observation = source.take(request)
         if observation.source == Source.NOTHING:
             return observation
         observation = observation.within(view)
-        # A frame is mapped from disk, and reading it belongs to this stage.
         return observation._replace(pixels=observation.pixels.copy())

@@ -125,7 +125,7 @@ class Observation(NamedTuple):
 
 
 class RawFrame(NamedTuple):
-    """A frame of a real pass's camera. With no pixels, the board is to take it itself."""
+    """A frame of the look-ahead camera. With no pixels, the board is to take it itself."""
 
     unix_ms: int
     angles_microdeg: tuple[int, ...]  # roll, pitch, yaw

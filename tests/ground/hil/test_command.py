@@ -100,7 +100,7 @@ def test_the_board_decides_as_foodsat_simulate_did(tmp_path, url, no_report, mis
         assert decisions(tmp_path / "out/steps.csv", run="0") == simulated
 
 
-def test_real_passes_fly_on_raw_frames_by_default_against_their_step_time(tmp_path, url, no_report):
+def test_passes_on_an_orbit_fly_on_raw_frames_by_default_against_their_step_time(tmp_path, url, no_report):
     write_map(tmp_path / "need.tif", hilly_need())
     (tmp_path / "food.tle").write_text(tle_text())
     orbit = {"tle": tmp_path / "food.tle", "from": "2026-05-31", "days": 5, "cell_km": 25}
@@ -176,6 +176,20 @@ def test_the_route_in_a_recording_of_the_first_release_replays(tmp_path, url, no
         )
         assert results(facts)["scores"] and results(facts)["decisions"]
         assert (facts["flights"], facts["steps"]) == (1, 4) and "Only routes" in " ".join(facts["notes"])
+
+
+def test_passes_of_the_first_release_are_reported_as_untested(tmp_path, url, no_report):
+    older = Path(__file__).parents[2] / "stored/format-1/bundle"
+    assert "`foodsat upgrade`" in run(older, tmp_path, link=url, runs=1)["notes"][0]
+    with pytest.raises(FoodsatError, match="foodsat upgrade"):
+        run(older, tmp_path, link=url, name="real")
+
+
+def test_an_engine_with_no_model_and_a_folder_with_no_report_are_refused(foodsat, bundle, tmp_path, url):
+    plan(bundle / "need.tif", tmp_path / "bare", PlanSettings(start=(0, 0)))
+    with pytest.raises(FoodsatError, match="`engine`: it has an effect only"):
+        run(tmp_path / "bare", tmp_path, link=url, engine="litert")
+    assert "--out: it has" in foodsat.refusal("hil", "--link", url, "--roll-back", "--out", tmp_path / "out")
 
 
 def upset_at(steps, in_model=False):
@@ -266,6 +280,11 @@ def test_bad_requests_are_refused_before_the_board_changes(bundle, tmp_path, url
         ({"flip_bit": True}, "--allow-faults"),
         ({"board_frames": True}, "--frames or --camera"),
         ({"cpu": "cortex-a7"}, "`cpu`: it has an effect only with `link qemu`"),
+        ({"runs": 0, "deadline_ms": 5}, "`deadline_ms`: .* only uploads"),
+        ({"runs": 0, "name": "main"}, "`name`: .* only uploads"),
+        ({"runs": 0, "restart_in_pass": True}, "`restart_in_pass`: .* only uploads"),
+        ({"runs": 0, "seed": 3}, "`seed`: .* at random"),
+        ({"deadline_percentile": 99}, "only with `deadline_ms`"),
         ({"clouds": tmp_path / "clouds.npy"}, "clouds.npy"),
     ):
         with pytest.raises(FoodsatError, match=cause):

@@ -14,11 +14,11 @@ from foodsat_ground.hil.scripts import board_frames, flown_with
 from foodsat_ground.hil.test_flight import TestFlight
 from foodsat_ground.hil.trial import Trial
 from foodsat_ground.hil.verdict import throttling_words
+from foodsat_onboard.file_flight import fly_frames
 from foodsat_onboard.frames import ppm_bytes
 from foodsat_onboard.link import command, telemetry, timed_flight
 from foodsat_onboard.link.cameras import CommandCamera, FolderCamera
 from foodsat_onboard.link.core import Core
-from foodsat_onboard.run import fly_frames
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.listing import Role, entry_for
 from foodsat_shared.link.messages import FLIP, Command, Observation

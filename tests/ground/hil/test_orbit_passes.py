@@ -120,7 +120,7 @@ def test_a_board_that_starts_a_capture_a_millisecond_late_fails(bundle, tmp_path
     assert "decision, start_unix_ms" in run(bundle, tmp_path, {"kind": Late})["first_difference"]
 
 
-def test_bare_rgb_from_a_camera_command_steers_a_real_pass(bundle, tmp_path):
+def test_bare_rgb_from_a_camera_command_steers_a_pass(bundle, tmp_path):
     height, width = SMALL_CAMERA["height_px"], SMALL_CAMERA["width_px"]
     frame = blotched_frame(0, (height, width))
     frame.tofile(tmp_path / f"{width}x{height}.rgb")
@@ -136,7 +136,7 @@ def test_bare_rgb_from_a_camera_command_steers_a_real_pass(bundle, tmp_path):
     facts = run(
         bundle, tmp_path, {"camera": CommandCamera(["cat", f"{tmp_path}/short.rgb"])}, board_frames=True
     )
-    assert not facts["passed"] and f"Bare pixels would be {width}×{height}×3" in facts["checks"][-1]["detail"]
+    assert not facts["passed"] and f"Save {width}×{height} pixels" in facts["checks"][-1]["detail"]
 
 
 def test_a_folder_of_raw_frames_may_run_out(bundle, tmp_path):
@@ -157,6 +157,8 @@ def test_only_the_newest_plan_for_a_pass_is_uplinked_and_it_flies_on_flags_witho
     facts = run(opened.folder, tmp_path)
     assert facts["passed"] and not facts["raw_frames"] and "a newer plan" in facts["notes"][0]
     assert any(row["target_number"] for row in captures_in(facts))
+    with pytest.raises(FoodsatError, match="`gain`: it has an effect only"):
+        run(opened.folder, tmp_path, gain=2)
     with pytest.raises(FoodsatError, match="a newer plan"):
         run(opened.folder, tmp_path, name=older[0])
 

@@ -1,4 +1,4 @@
-"""The scripts of real passes: how each starts, and what its camera gives, as in `foodsat simulate`."""
+"""The scripts of passes on an orbit: their starting states and frames, as in `foodsat simulate`."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -13,10 +13,11 @@ from foodsat_ground.passes.fleet.pilots import PassFlown, Rests
 from foodsat_ground.passes.opportunities.graph import Rest
 from foodsat_ground.passes.opportunities.layout import OrbitPass
 from foodsat_onboard import Flight, Policy
+from foodsat_onboard.flight import LARGEST_AMOUNT
 from foodsat_shared.link.messages import Cue, Observation, SpacecraftState
 
-LATEST_START, WIDEST_START_DEG = 0.4, 15  # off the plan: a share of the pass, and an angle
-LARGEST_AMOUNT = 2**32 - 1
+# How far off the plan a pass may start: late by a share of its length, and off nadir.
+LATEST_START, WIDEST_START_DEG = 0.4, 15
 
 
 def _state_at(rest: Rest, start_unix_ms: int) -> SpacecraftState:
@@ -38,7 +39,7 @@ def _state_off_plan(layout: OrbitPass, policy: Policy, rng: np.random.Generator)
     return state
 
 
-class RealPasses:
+class OrbitPasses:
     """Passes must be flown in order, since one of a chain starts as the one before has left the satellite."""
 
     def __init__(self, campaign: Campaign, off_plan: bool) -> None:
