@@ -129,6 +129,7 @@ def write_workbook(path, **cells):
     return path
 
 
+@pytest.mark.filterwarnings("error::DeprecationWarning")
 def test_a_workbook_is_searched_for_its_table(tmp_path):
     sites = read_survey(write_workbook(tmp_path / "a.xlsx"))
     assert_clean(sites)

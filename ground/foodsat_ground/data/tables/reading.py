@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice, pairwise
 from pathlib import Path
@@ -156,10 +157,13 @@ def read_workbook(path: Path, wanted: Wanted) -> Table:
     content = read_bytes(path, MAX_TABLE_BYTES)
     if content.startswith(b"PK"):
         _check_extent(path)
+    # calamine warns unless it is told, but its last release for Python 3.10 lacks the option.
+    options = {"load_merged_cells": False} if sys.version_info >= (3, 11) else {}
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(content))
         sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
+            name: book.get_sheet_by_name(name, **options).to_python(skip_empty_area=False)
+            for name in book.sheet_names
         }
     except CalamineError as error:
         raise FoodsatError(
