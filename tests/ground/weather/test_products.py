@@ -143,6 +143,18 @@ def test_a_safe_gives_its_finest_scl_once(tmp_path, form):
     assert (cloudy_in(path) == CLOUDY[:1]).all()
 
 
+@pytest.mark.parametrize("form", ["zip", "tar"])
+def test_dates_go_to_an_archives_scenes_in_natural_order(tmp_path, form):
+    (tmp_path / "masks").mkdir()
+    for number, cloudy in zip((1, 2, 10), CLOUDY, strict=True):
+        save_raster(tmp_path / f"masks/day_{number}.tif", np.uint8(cloudy))
+    (tmp_path / "dates.txt").write_text("\n".join(map(str, DAYS)))
+    archive = tmp_path / shutil.make_archive(tmp_path / "masks", form, tmp_path / "masks")
+    history = open_history([archive], CloudCoding(), tmp_path / "dates.txt")
+    assert history.dates == DAYS
+    assert np.array_equal([cloudy for cloudy, _ in history.masks()], CLOUDY)
+
+
 def test_colour_bands_are_not_taken_for_clouds(tmp_path):
     save_raster(tmp_path / "T32PMR_20240101T095309_B04.tif", COVER[0])
     with pytest.raises(FoodsatError, match="no band of clouds"):

@@ -1,11 +1,11 @@
 """Finding the files of clouds in a folder, or in a product as it was downloaded."""
 
 import re
-import tarfile
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from foodsat_ground.data.files.inputs import files_below, open_zip
+from foodsat_ground.data.files.archives import GDAL_PREFIXES, members
+from foodsat_ground.data.files.inputs import files_below
 from foodsat_ground.weather.history.dates import date_in
 from foodsat_ground.weather.history.legend import kind_in
 from foodsat_shared import FoodsatError
@@ -15,9 +15,8 @@ RASTER_SUFFIXES = {".tif", ".tiff", ".jp2", ".vrt", ".png"}
 NETCDF_SUFFIXES = {".nc", ".nc4", ".cdf", ".netcdf"}
 # NOAA names a GRIB file by its hour alone, as in gfs.t00z.pgrb2.0p25.f024.
 GRIB_SUFFIXES = {".grib", ".grib1", ".grib2", ".grb", ".grb2", *(f".f{hour:03}" for hour in range(1000))}
-ARCHIVE_SUFFIXES = {".zip", ".tar"}
+ARCHIVE_SUFFIXES = set(GDAL_PREFIXES)
 SUFFIXES = RASTER_SUFFIXES | NETCDF_SUFFIXES | GRIB_SUFFIXES | ARCHIVE_SUFFIXES | {".npy"}
-MAX_ARCHIVE_BYTES = 2**36
 RESOLUTION = re.compile(r"_(\d\d)m$")
 COLOUR_BAND = re.compile(r"^(T\d\d[A-Z]{3}_\d{8}T\d{6}|L[CETO]0\d_L.*)_B\d[\dA]?(_\d\dm)?$|_AnalyticMS")
 
@@ -36,28 +35,16 @@ class CloudFile(NamedTuple):
 
     @property
     def address(self) -> str | None:
-        return self.member and f"/vsi{self.path.suffix.lower()[1:]}/{{{self.path.absolute()}}}/{self.member}"
+        """GDAL's name for a member of an archive."""
+        if self.member is None:
+            return None
+        return f"{GDAL_PREFIXES[self.path.suffix.lower()]}{{{self.path.absolute()}}}/{self.member}"
 
 
-def _members(path: Path) -> list[CloudFile]:
-    check_is_file(path)
-    if path.suffix.lower() == ".zip":
-        with open_zip(path, MAX_ARCHIVE_BYTES) as archive:
-            names = archive.namelist()
-    else:
-        try:
-            with tarfile.open(path, "r:") as tar:
-                names = tar.getnames()
-        except tarfile.TarError as error:
-            raise FoodsatError(
-                f"{path}: it is cut, or is not a tar file ({error}). Fetch it again."
-            ) from None
-    members = (PurePath(name) for name in sorted(names))
-    return [
-        CloudFile(path, str(member))
-        for member in members
-        if member.suffix.lower() in RASTER_SUFFIXES and not member.name.startswith(".")
-    ]
+def _members(archive: Path) -> list[CloudFile]:
+    check_is_file(archive)
+    rasters = (path for path in members(archive) if path.suffix.lower() in RASTER_SUFFIXES)
+    return [CloudFile(archive, str(path.relative_to(archive))) for path in sorted(rasters, key=natural_order)]
 
 
 def _once_each(files: list[CloudFile]) -> list[CloudFile]:
