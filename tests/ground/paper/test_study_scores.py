@@ -13,6 +13,10 @@ def outcome_of(need):
     return Predictions(need, bin_of(need), np.eye(6)[bin_of(need)])
 
 
+def scores_of(truth, predictions, groups):
+    return resampled_scores(truth, [predictions], groups, 0.3)[0]
+
+
 def made_survey(seed, regions=20, sites=10):
     rng, groups = np.random.default_rng(seed), np.repeat(np.arange(regions), sites)
     truth = rng.uniform(0.15, 0.5, regions)[groups] + rng.normal(0, 0.03, len(groups))
@@ -35,7 +39,7 @@ def scores_by_libraries(truth, need, groups):
 @pytest.mark.parametrize("seed", range(3))
 def test_scores_are_those_of_scikit_learn_and_pandas(seed):
     truth, need, groups = made_survey(seed)
-    scores = resampled_scores(truth, outcome_of(need), groups, 0.3)
+    scores = scores_of(truth, outcome_of(need), groups)
     for name, expected in scores_by_libraries(truth, need, groups).items():
         assert scores[name][0] == pytest.approx(expected), name
 
@@ -46,20 +50,32 @@ def test_intervals_are_those_of_drawing_whole_regions():
     for _ in range(400):
         sites = np.concatenate([np.flatnonzero(groups == group) for group in rng.integers(20, size=20)])
         drawn.append(1 - np.mean((truth - need)[sites] ** 2) / truth[sites].var())
-    found = with_interval(resampled_scores(truth, outcome_of(need), groups, 0.3)["r2"])
+    found = with_interval(scores_of(truth, outcome_of(need), groups)["r2"])
     assert [found["low"], found["high"]] == pytest.approx(np.percentile(drawn, [2.5, 97.5]), abs=0.06)
+
+
+def test_methods_that_are_scored_together_keep_their_own_scores():
+    truth, need, groups = made_survey(0)
+    perfect, noisy = resampled_scores(truth, [outcome_of(truth), outcome_of(need)], groups, 0.3)
+    assert (perfect["r2"] == 1).all() and noisy["r2"][0] == pytest.approx(r2_score(truth, need))
+
+
+def test_a_resample_whose_sites_share_one_value_has_no_r2():
+    truth, groups = np.array([0.1, 0.1, 0.3, 0.4]), np.array([0, 0, 1, 1])
+    r2 = scores_of(truth, outcome_of(truth + 0.01), groups)["r2"]
+    assert np.isnan(r2).mean() == pytest.approx(0.25, abs=0.05) and np.nanmin(r2) > 0.9
 
 
 def test_tile_accuracy_counts_tiles():
     predictions = Predictions(
         np.array([0.15, 0.45]), np.array([2, 5]), np.array([[0, 0, 1, 0, 0, 0], [0, 0, 0, 0, 2, 1]])
     )
-    assert resampled_scores(predictions.need, predictions, np.arange(2), 0.3)["tile_bin"][0] == 2 / 4
+    assert scores_of(predictions.need, predictions, np.arange(2))["tile_bin"][0] == 2 / 4
 
 
 def test_constant_finds_a_fifth_of_the_neediest_whatever_the_order():
     truth, _, groups = made_survey(0)
-    scores = resampled_scores(np.sort(truth)[::-1], outcome_of(np.full(len(truth), 0.3)), groups, 0.3)
+    scores = scores_of(np.sort(truth)[::-1], outcome_of(np.full(len(truth), 0.3)), groups)
     assert scores["neediest_fifth"] == pytest.approx(0.2) and scores["within_regions"][0] == 0
 
 

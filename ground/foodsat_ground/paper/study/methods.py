@@ -30,7 +30,7 @@ class Method:
 
 
 def _late(module: str, function: str, **options: Any) -> Callable[[], Prepare]:
-    """Import only when the method runs, so that a cached comparison needs neither TensorFlow nor sklearn."""
+    """Import only when the method runs, so that a cached comparison needs no TensorFlow."""
     return lambda: partial(getattr(import_module(f"{__package__}.{module}"), function), **options)
 
 

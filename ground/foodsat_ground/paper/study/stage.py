@@ -6,14 +6,15 @@ import numpy as np
 
 from foodsat_ground.data.files.folders import check_own_folder, whole_folder
 from foodsat_ground.data.files.text import json_text
+from foodsat_ground.data.grid import Floats
 from foodsat_ground.paper.study.methods import METHODS, Method
 from foodsat_ground.paper.study.report import OWN_PICTURES, study_report
 from foodsat_ground.paper.study.runner import Finished, Runner
 from foodsat_ground.paper.study.scoring import SCORE_NAMES, resampled_scores, with_interval
 from foodsat_ground.paper.study.settings import CompareSettings, SplitName
-from foodsat_ground.predict.examples.dataset import whole_tiles
+from foodsat_ground.predict.examples.dataset import SitePictures, whole_tiles
 from foodsat_ground.predict.examples.opening import Opened, open_examples
-from foodsat_ground.predict.validation.scores import BIN_NAMES, bin_of
+from foodsat_ground.predict.validation.scores import BIN_NAMES, Indices, bin_of
 from foodsat_ground.report.page import REPORT
 from foodsat_ground.settings import did_you_mean
 from foodsat_ground.stage import Facts
@@ -30,7 +31,8 @@ Results = dict[tuple[str, SplitName], Finished]
 
 def _asked_for(settings: CompareSettings) -> set[str]:
     names = {name.lower().replace("_", "-") for name in settings.methods}
-    for name in sorted(names - set(METHODS)):
+    if unknown := names - set(METHODS):
+        name = min(unknown)
         mend = did_you_mean(name, METHODS) or f"The methods are {', '.join(METHODS)}."
         raise FoodsatError(f"--methods: there is no method {name!r}. {mend}")
     return names
@@ -44,7 +46,8 @@ def _choose(runner: Runner, asked: set[str]) -> tuple[list[Method], dict[str, st
         for method in wanted
         if not runner.cached(method, "places") and (cause := runner.lacks(method))
     }
-    for name, cause in lacking.items() if asked else ():
+    if asked and lacking:
+        name, cause = next(iter(lacking.items()))
         raise FoodsatError(f"--methods: {name} cannot run: {cause}")
     return [method for method in wanted if method.name not in lacking], lacking
 
@@ -58,10 +61,9 @@ def _run_all(runner: Runner, chosen: list[Method], splits: list[SplitName]) -> R
     return results
 
 
-def _rows(results: Results, truth: np.ndarray, groups: np.ndarray, threshold: float) -> list[Facts]:
-    scores = {
-        key: resampled_scores(truth, each.predictions, groups, threshold) for key, each in results.items()
-    }
+def _rows(results: Results, truth: Floats, groups: Indices, threshold: float) -> list[Facts]:
+    predictions = [finished.predictions for finished in results.values()]
+    scores = dict(zip(results, resampled_scores(truth, predictions, groups, threshold), strict=True))
     rows = []
     for (name, split), finished in results.items():
         method, own = METHODS[name], scores[name, split]
@@ -71,18 +73,18 @@ def _rows(results: Results, truth: np.ndarray, groups: np.ndarray, threshold: fl
         if (BASELINE, split) in scores:
             row["r2_above_location"] = with_interval(own["r2"] - scores[BASELINE, split]["r2"])
         if split == "paper" and (name, "places") in scores:
-            row["flattered_by"] = {
-                score: with_interval(own[score] - scores[name, "places"][score]) for score in own
-            }
-        rows.append(
-            row
-            | {
-                "size_bytes": finished.predictions.size_bytes,
-                "paper_accuracy": method.paper_accuracy,
-                **finished.facts,
-            }
-        )
+            held_out = scores[name, "places"]
+            row["flattered_by"] = {score: with_interval(own[score] - held_out[score]) for score in own}
+        row |= {"size_bytes": finished.predictions.size_bytes, "paper_accuracy": method.paper_accuracy}
+        rows.append(row | finished.facts)
     return rows
+
+
+def _median_threshold(truth: Floats) -> float:
+    median = np.median(truth)
+    if median == truth.min():  # no site would be secure, so take the next value up
+        median = truth[truth > median].min()
+    return float(f"{median:.2g}")
 
 
 def _survey_facts(opened: Opened, settings: CompareSettings, threshold: float) -> Facts:
@@ -130,24 +132,24 @@ def _write_tables(draft: Path, facts: Facts, results: Results, runner: Runner) -
     (draft / FACTS).write_text(json_text({"kind": KIND, "format": FORMAT, **facts}, indent=1), "utf-8")
 
 
+def _check_several_tiles(pictures: SitePictures) -> None:
+    if whole_tiles(pictures.valid, pictures.tile_px).sum(axis=(1, 2)).max() < 2:
+        raise FoodsatError(
+            "--split paper: it splits each picture's tiles, and these have one. Raise --window-px."
+        )
+
+
 def compare(out: Path, settings: CompareSettings) -> Facts:
     asked = _asked_for(settings)
     check_own_folder(out, (FACTS, REPORT, "table.csv", "predictions.csv"), settings.input_paths())
     opened = open_examples(settings, out)
-    if (
-        settings.split == "paper"
-        and not (whole_tiles(opened.examples.pictures.valid, settings.tile_px).sum(axis=(1, 2)) > 1).any()
-    ):
-        raise FoodsatError(
-            "--split paper: it parts each picture's tiles, and these have one. Raise --window-px."
-        )
+    if settings.split == "paper":
+        _check_several_tiles(opened.examples.pictures)
     runner = Runner(opened, settings, out / CACHE)
     chosen, not_run = _choose(runner, asked)
     results = _run_all(runner, chosen, ["places", "paper"] if settings.split == "paper" else ["places"])
     truth = runner.examples.sites.value
-    # Where most sites have none, the median would leave no site secure.
-    median = np.median(truth) if np.median(truth) > truth.min() else truth[truth > truth.min()].min()
-    threshold = settings.threshold or float(f"{median:.2g}")
+    threshold = settings.threshold or _median_threshold(truth)
     facts = _survey_facts(opened, settings, threshold)
     facts |= {"methods": _rows(results, truth, opened.split.groups, threshold), "not_run": not_run}
     by_method = {name: each.predictions for (name, split), each in results.items() if split == "places"}

@@ -37,7 +37,7 @@ def correlation_within(truth: Floats, predicted: Floats, groups: Indices, weight
 
 
 def score(truth: Floats, predicted: Floats, groups: Indices) -> Scores:
-    from sklearn.metrics import r2_score  # here, since a cached comparison imports this module too
+    from sklearn.metrics import r2_score  # slow to import, and `map` imports this module too
 
     return Scores(
         r2=float(r2_score(truth, predicted)) if truth.std() > NO_SPREAD else np.nan,
