@@ -40,8 +40,9 @@ def _persistence(facts: Facts) -> str:
 def _match(match: Facts) -> Iterator[str]:
     rows = [["", "history", "generated", "chain alone"]]
     for key in match["history"]:
-        name = f"mean {key[:5]} run, px" if key.endswith("run_px") else key.replace("_", " ")
-        spec = ".1f" if key.endswith("run_px") else ".1%"
+        name, spec = key.replace("_", " "), ".1%"
+        if key.endswith("_run_px"):
+            name, spec = f"mean {key.removesuffix('_run_px')} run, px", ".1f"
         rows.append([name, *(number_text(source[key], spec) for source in match.values())])
     return aligned(rows)
 

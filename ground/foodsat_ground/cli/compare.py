@@ -9,6 +9,7 @@ from foodsat_ground.paper.study.words import (
     LEAKY_WARNING,
     cautions,
     interval_text,
+    rows_by_split,
     score_text,
     size_text,
     summary,
@@ -46,12 +47,10 @@ def _flattery(row: Facts) -> str:
 
 
 def describe(facts: Facts) -> Iterable[str]:
-    honest, leaky = (
-        [row for row in facts["methods"] if row["split"] == split] for split in ("places", "paper")
-    )
+    held_out, leaky = rows_by_split(facts)
     yield summary(facts)
     yield from aligned(
-        [[*HEADER, "budget"], *([*_cells(row), row["budget"]] for row in honest)], TEXT_COLUMNS
+        [[*HEADER, "budget"], *([*_cells(row), row["budget"]] for row in held_out)], TEXT_COLUMNS
     )
     if leaky:
         yield f"\n{LEAKY_WARNING}"
@@ -67,7 +66,7 @@ def describe(facts: Facts) -> Iterable[str]:
 @command(describe, CompareSettings)
 @out_option("The folder of the report, its tables and the cache of finished methods")
 def main(out: Path, settings: CompareSettings) -> Facts:
-    """Stop it at any time: with the same --out, it goes on from the last finished method."""
+    """You may interrupt it. With the same --out, it resumes after the last finished method."""
     from foodsat_ground.paper.study.stage import compare
 
     return compare(out, settings)

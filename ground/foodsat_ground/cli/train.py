@@ -62,8 +62,8 @@ def _warnings(facts: Facts) -> Iterable[str]:
         yield "The network does not beat the mean. It was kept because you insisted: do not plan with it."
     elif facts["r2"] <= facts["scores"]["location"]["r2"]:
         yield "The network does no better than location alone: its R² may be only a broad gradient."
-    if facts["best_possible_r2"] is not None:
-        yield f"With so few children a site, a perfect map would score R² {facts['best_possible_r2']:.2f}."
+    if (best := facts["best_possible_r2"]) is not None:
+        yield f"Given the survey's sampling noise, a perfect map would score R² {best:.2f}."
 
 
 def _real_clouds(clouds: Facts) -> str:

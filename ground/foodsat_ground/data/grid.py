@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from pyproj import Transformer
 
 Floats = NDArray[np.float64]
+Float32s = NDArray[np.float32]
 WGS84 = "EPSG:4326"
 KM_PER_DEGREE = 111.195  # on a sphere of the Earth's mean radius
 EARTH_RADIUS_KM = float(np.degrees(KM_PER_DEGREE))

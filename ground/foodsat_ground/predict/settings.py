@@ -1,6 +1,6 @@
 """The settings of training on a survey."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
 
@@ -8,6 +8,15 @@ from foodsat_ground.data.imagery_options import Bands, ImageryOptions, Stretch
 from foodsat_ground.settings import Applies, InputPath, Seed, rules
 from foodsat_ground.weather.settings import CloudCoding
 from foodsat_shared.grid import TILE_PX
+
+Epochs = Annotated[
+    float | None,
+    Field(gt=0, le=10_000, description="Passes over the training data. Each network has its own default."),
+]
+LearningRate = Annotated[
+    float | None,
+    Field(gt=0, le=1, description="The highest learning rate. Each network has its own default."),
+]
 
 
 class ExampleOptions(ImageryOptions):
@@ -72,12 +81,8 @@ class TrainSettings(RealCloudOptions, ExampleOptions):
         False, description="Also learn from tiles between the sites, which the kriging model labels."
     )
     insist: bool = Field(False, description="Keep a network that does not beat the mean on held-out places.")
-    epochs: float | None = Field(
-        None, gt=0, le=10_000, description="Passes over the training set. Each network has its own default."
-    )
-    learning_rate: float | None = Field(
-        None, gt=0, le=1, description="The highest learning rate. Each network has its own default."
-    )
+    epochs: Epochs = None
+    learning_rate: LearningRate = None
     seed: Seed = 0
 
     @model_validator(mode="after")

@@ -31,8 +31,8 @@ LIBRARIES = ("foodsat", "tensorflow", "keras", "scikit-learn", "numpy")
 
 def train(out: Path, settings: TrainSettings) -> Facts:
     check_run_folder(out, settings.input_paths())
-    # Folds run side by side. One thread each also keeps the bytes the same on any number of cores.
     opened = open_examples(settings, out)
+    # Folds run side by side. One thread each also keeps the bytes the same on any number of cores.
     with threadpool_limits(1):
         examples, split, pixels = opened.examples, opened.split, opened.pixels
         clouds = None
@@ -108,8 +108,9 @@ def _held_out_facts(opened: Opened, predictions: dict[str, Floats], kriging_std:
     scores["ground_map"]["within_90_interval"] = share_within_interval(
         sites, predictions["ground_map"], kriging_std
     )
+    r2 = scores["network"]["r2"]
     return {
-        "r2": scores["network"]["r2"],
+        "r2": r2,
         "scores": scores,
         "best_possible_r2": None if sites.children is None else best_possible_r2(sites.value, sites.children),
         "map_from": max(("network", "ground_map"), key=lambda name: scores[name]["r2"]),
@@ -118,12 +119,12 @@ def _held_out_facts(opened: Opened, predictions: dict[str, Floats], kriging_std:
         "sites": len(sites),
         "pictures": len(opened.examples.pictures),
         "left_out": opened.left_out,
+        # The mean of all sites scores 0, and that of each fold's training sites usually a little less.
+        "beats_mean": r2 > max(0.0, scores["mean"]["r2"]),
     }
 
 
 def _check_beats_mean(facts: Facts, settings: TrainSettings) -> None:
-    # The mean of all sites scores 0, and that of each fold's training sites usually a little less.
-    facts["beats_mean"] = facts["r2"] > max(0.0, facts["scores"]["mean"]["r2"])
     if not facts["beats_mean"] and not settings.insist:
         raise FoodsatError(
             f"{settings.survey}: the network does not beat the mean on held-out places: its R² is "
@@ -148,15 +149,14 @@ def _card(settings: TrainSettings, facts: Facts) -> dict[str, Any]:
 def _site_rows(opened: Opened, predictions: dict[str, Floats]) -> list[dict[str, Any]]:
     sites, split = opened.examples.sites, opened.split
     fold_of = {site: number for number, fold in enumerate(split.folds) for site in fold.test.tolist()}
+    groups = sites.region if split.by == "regions" and sites.region is not None else split.groups
     return [
         {
             "site": str(sites.name[site]),
-            "group": str(sites.region[site])
-            if split.by == "regions" and sites.region is not None
-            else int(group),
+            "group": group,
             "fold": fold_of[site],
             "surveyed": float(sites.value[site]),
             **{name: round(float(each[site]), 5) for name, each in predictions.items()},
         }
-        for site, group in enumerate(split.groups)
+        for site, group in enumerate(groups.tolist())
     ]

@@ -1,4 +1,4 @@
-"""Spreading colours evenly in all directions."""
+"""Whitening: decorrelating the bands, and giving each direction of colour the same variance."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -36,9 +36,8 @@ class Whitening:
     def of(cls, pixels: NDArray[Any]) -> "Whitening":
         """Keep the bands as near to their own directions as can be (ZCA)."""
         principal = cls.principal(pixels, pixels.shape[-1])
-        return cls(
-            principal.mean, principal.matrix @ (principal.matrix / np.linalg.norm(principal.matrix, axis=0)).T
-        )
+        directions = principal.matrix / np.linalg.norm(principal.matrix, axis=0)
+        return cls(principal.mean, principal.matrix @ directions.T)
 
     @classmethod
     def principal(cls, pixels: NDArray[Any], most_axes: int) -> "Whitening":

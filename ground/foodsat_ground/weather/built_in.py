@@ -1,4 +1,4 @@
-"""The weather that real passes take when none is given. docs/guides/weather.md has its source and command."""
+"""The default weather for passes on an orbit. docs/methods/weather-model.md has its source and command."""
 
 from foodsat_ground.weather.model import Scale, Weather
 

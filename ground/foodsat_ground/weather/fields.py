@@ -40,12 +40,12 @@ class Sky(ABC):
 
 
 def _chain_components(weather: Weather) -> latent.Components:
-    """Return the components whose cloud bits are correlated as the chain's are."""
+    """Return the components whose cloud indicators are correlated as the chain's are."""
     memory = weather.cloud_after_cloud - weather.cloud_after_clear
     if memory == 0 or not 0 < weather.cover < 1:
         return []
     if memory < 0:
-        neighbours = min(abs(float(latent.hidden_correlation(weather.cover, memory))), 1 - 1e-9)
+        neighbours = min(abs(float(latent.latent_correlation(weather.cover, memory))), 1 - 1e-9)
         return [((-2 * np.log(neighbours)) ** -0.5, 1.0)]
     distances = np.unique(np.geomspace(1, 4 + 5 / (1.001 - memory), 24).round())
     return latent.fit_components(weather.cover, distances, memory**distances)
@@ -88,12 +88,12 @@ class GeneratedSky(Sky):
         threshold = latent.threshold(cover)
         alternates = not weather.scales and weather.cloud_after_cloud < weather.cloud_after_clear
         sign = 1 - 2 * (np.indices(shape).sum(axis=0) % 2) if alternates else 1
-        hidden = draw_hidden(components, shape, rng)
+        field = draw_hidden(components, shape, rng)
         while True:
-            excess = sign * hidden - threshold
+            excess = sign * field - threshold
             yield graded(excess) if weather.scales else solid(excess > 0)
             fresh = draw_hidden(components, shape, rng)
-            hidden = weather.persistence * hidden + (1 - weather.persistence**2) ** 0.5 * fresh
+            field = weather.persistence * field + (1 - weather.persistence**2) ** 0.5 * fresh
 
 
 class RecordedSky(Sky):
@@ -126,7 +126,7 @@ class RecordedSky(Sky):
             misses = misses + 1 if np.isnan(window).any() else 0
             if misses == MAX_TRIES:
                 raise FoodsatError(
-                    f"{self.name}: each of {MAX_TRIES:,} windows of {shape[0]} × {shape[1]} cells held fill. "
+                    f"{self.name}: each of {MAX_TRIES:,} windows of {shape[0]} × {shape[1]} cells had gaps. "
                     "Use a cloud picture with fewer gaps, or fit a weather to it with `foodsat clouds`."
                 )
             if not misses:

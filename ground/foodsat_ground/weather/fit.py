@@ -40,11 +40,12 @@ def _scales(tally: Tally, chain: Weather) -> tuple[Scale, ...]:
     measured = tally.pairs >= FEWEST_PAIRS
     if measured.sum() < FEWEST_DISTANCES or not 0 < chain.cover < 1:
         return ()
-    of_bits = 1 - tally.unlike_pairs[measured] / tally.pairs[measured] / (2 * tally.cover * (1 - tally.cover))
-    of_bits[0] = chain.cloud_after_cloud - chain.cloud_after_clear
-    if of_bits[0] <= 0:
+    unlike_share = tally.unlike_pairs[measured] / tally.pairs[measured]
+    of_indicators = 1 - unlike_share / (2 * tally.cover * (1 - tally.cover))
+    of_indicators[0] = chain.cloud_after_cloud - chain.cloud_after_clear
+    if of_indicators[0] <= 0:
         return ()
-    components = latent.fit_components(tally.cover, DISTANCES_PX[measured], of_bits)
+    components = latent.fit_components(tally.cover, DISTANCES_PX[measured], of_indicators)
     return tuple(
         Scale(length_steps=float(f"{length:.6g}"), share=float(f"{share:.6g}"))
         for length, share in components
@@ -82,7 +83,7 @@ def fit_weather(
             day, states = dates[index].toordinal() if dates else index, _sample(cloudy, valid, grid, lattice)
             by_day[day] = np.where(states == NODATA, by_day.get(day, states), states)
     if not tally.valid:
-        raise FoodsatError(f"{name}: it holds nothing but fill. Name clouds that have data.")
+        raise FoodsatError(f"{name}: every pixel is nodata. Give a cloud history that has data.")
 
     both_ways = tally.along_rows + tally.along_columns
     counts: dict[Axis, Floats] = {

@@ -102,7 +102,7 @@ def read_forecasts(paths: Sequence[Path], grid: Grid, from_unix_s: float | None)
         return []
     start = None if from_unix_s is None else datetime.fromtimestamp(from_unix_s, timezone.utc)
     days = _by_day(scenes, start, any(path.is_dir() for path in paths))
-    longitude = grid.places(*np.indices(grid.shape))[1] if grid.crs else None
+    longitude = places[1] if (places := grid.all_places()) else None
     layers = [np.full(grid.shape, np.nan, np.float32)] * (max(days) + 1)
     for day, steps in days.items():
         total, weights = np.zeros((2, *grid.shape))

@@ -27,27 +27,29 @@ def correlation(components: Components, distance_steps: Floats) -> Floats:
     return np.where(distance_steps == 0, 1.0, np.minimum(total, 1.0))
 
 
-def bit_correlation(cover: float, hidden: ArrayLike) -> Floats:
-    """Return the correlation of two cloud bits whose hidden values have correlation `hidden`."""
+def indicator_correlation(cover: float, of_latent: ArrayLike) -> Floats:
+    """Return the correlation of two cloud indicators (0 or 1), given that of their latent values."""
     from scipy.special import owens_t
 
-    slope = np.tan(np.arccos(hidden) / 2)
+    slope = np.tan(np.arccos(of_latent) / 2)
     return 1 - 2 * owens_t(threshold(cover), slope) / (cover * (1 - cover))
 
 
-def hidden_correlation(cover: float, of_bits: ArrayLike) -> Floats:
-    """Invert `bit_correlation`."""
+def latent_correlation(cover: float, of_indicators: ArrayLike) -> Floats:
+    """Invert `indicator_correlation`."""
     angles = np.linspace(np.pi, 0, 1025)
-    return np.cos(np.interp(np.asarray(of_bits, float), bit_correlation(cover, np.cos(angles)), angles))
+    return np.cos(
+        np.interp(np.asarray(of_indicators, float), indicator_correlation(cover, np.cos(angles)), angles)
+    )
 
 
-def fit_components(cover: float, distance_steps: Floats, of_bits: Floats) -> Components:
-    """Return the components, half an octave apart, whose cloud bits best have these correlations."""
+def fit_components(cover: float, distance_steps: Floats, of_indicators: Floats) -> Components:
+    """Return the components, half an octave apart, whose cloud indicators best have these correlations."""
     from scipy.optimize import nnls
 
     lengths = 2.0 ** np.arange(-1, np.log2(distance_steps.max()) + 3, 0.5)
     # Matching 1 − correlation, relatively, keeps the short distances right, and they set the run lengths.
-    wanted = 1 - hidden_correlation(cover, np.clip(of_bits, 0, 1))
+    wanted = 1 - latent_correlation(cover, np.clip(of_indicators, 0, 1))
     weights = np.where(distance_steps == 1, 30.0, 1.0) / np.maximum(wanted, 1e-9)
     lost = -np.expm1(-0.5 * (distance_steps[:, None] / lengths) ** 2)
     lost = np.column_stack([lost, np.ones(len(lost)), np.zeros(len(lost))])  # noise, and a constant

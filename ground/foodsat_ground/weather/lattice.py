@@ -30,9 +30,8 @@ class Lattice:
 
     def sample(self, cloudy: Mask, valid: Mask, grid: Grid) -> NDArray[np.int8]:
         """Return the scene's state at each point: 0, 1 or NODATA."""
-        down, across = (
-            np.indices([POINTS_A_BLOCK_SIDE * side for side in self.blocks]) + 0.5
-        ) / POINTS_A_BLOCK_SIDE
+        points = np.indices([POINTS_A_BLOCK_SIDE * side for side in self.blocks])
+        down, across = (points + 0.5) / POINTS_A_BLOCK_SIDE
         longitude = nearest_turn(self.west_deg + across * self.block_deg, 0)
         rows, cols = grid.locate(self.north_deg - down * self.block_deg, longitude)
         inside = grid.holds(rows, cols)
@@ -56,24 +55,20 @@ class Lattice:
     def _smoothing_and_reliability(self, states: NDArray[np.int8]) -> tuple[float, float]:
         """Choose them so that each half of the days best predicts the other half."""
         if len(states) == 1:
-            return min(
-                ONE_DAY_SMOOTHING_KM / KM_PER_DEGREE / self.block_deg, max(self.blocks)
-            ), ONE_DAY_RELIABILITY
+            smoothing_blocks = ONE_DAY_SMOOTHING_KM / KM_PER_DEGREE / self.block_deg
+            return min(smoothing_blocks, max(self.blocks)), ONE_DAY_RELIABILITY
         halves = np.array_split(states, 2)
         truth, weight = np.stack([self._anomaly(half, SMOOTHINGS_BLOCKS[0]) for half in halves[::-1]], axis=1)
         choices = []
         for smoothing in SMOOTHINGS_BLOCKS:
             guess = np.stack([self._anomaly(half, smoothing)[0] for half in halves])
-            reliability = np.clip(
-                np.sum(weight * guess * truth) / max(np.sum(weight * guess**2), 1e-12), 0, 1
-            )
-            choices.append(
-                (np.sum(weight * (truth - reliability * guess) ** 2), smoothing, float(reliability))
-            )
+            slope = np.sum(weight * guess * truth) / max(np.sum(weight * guess**2), 1e-12)
+            reliability = float(np.clip(slope, 0, 1))
+            error = np.sum(weight * (truth - reliability * guess) ** 2)
+            choices.append((error, smoothing, reliability))
         _, smoothing, reliability = min(choices)
-        return smoothing, 2 * reliability / (
-            1 + reliability
-        )  # Spearman–Brown: the whole is twice as long as a half
+        # The Spearman–Brown formula, since the whole history is twice as long as a half.
+        return smoothing, 2 * reliability / (1 + reliability)
 
     def cover_map(self, states: NDArray[np.int8], cover: float) -> CoverMap | None:
         """Return the cover by place from `states` [day, point], or None where places do not differ."""

@@ -108,11 +108,11 @@ class Weather(Settings):
         return np.where(np.isnan(mapped), self.cover, mapped)
 
     def correlation(self, distance_steps: ArrayLike) -> Floats:
-        """Return the correlation between the cloud bits of two cells."""
+        """Return the correlation between the cloud indicators of two cells."""
         distance = np.asarray(distance_steps, float)
         if self.scales and 0 < self.cover < 1:
-            hidden = latent.correlation([(s.length_steps, s.share) for s in self.scales], distance)
-            return latent.bit_correlation(self.cover, hidden)
+            of_latent = latent.correlation([(s.length_steps, s.share) for s in self.scales], distance)
+            return latent.indicator_correlation(self.cover, of_latent)
         memory = self.cloud_after_cloud - self.cloud_after_clear
         return abs(memory) ** distance * (np.cos(np.pi * distance) if memory < 0 else 1.0)
 

@@ -57,7 +57,9 @@ def fit_persistence(states: NDArray[np.int8], days: NDArray[np.int64], seed: int
     if not (states == 0).any() or not (states == 1).any():
         return None
     cover = np.count_nonzero(states == 1) / np.count_nonzero(states != NODATA)
-    unlike_by_gap = 1 - latent.bit_correlation(cover, CANDIDATES ** np.arange(2 * SEASON_DAYS + 1)[:, None])
+    unlike_by_gap = 1 - latent.indicator_correlation(
+        cover, CANDIDATES ** np.arange(2 * SEASON_DAYS + 1)[:, None]
+    )
     last_state, last_day = np.full(states.shape[1], NODATA, np.int8), np.zeros(states.shape[1], int)
     misfits, pairs_by_gap = [], np.zeros(SEASON_DAYS + 1)
     for state, day, (season, baseline) in zip(states, days, _seasons(states, days), strict=True):

@@ -79,6 +79,15 @@ def test_constant_finds_a_fifth_of_the_neediest_whatever_the_order():
     assert scores["neediest_fifth"] == pytest.approx(0.2) and scores["within_regions"][0] == 0
 
 
+@pytest.mark.parametrize(("count", "decimals"), [(24, 9), (35, 9), (101, 2)])
+def test_perfect_ranking_finds_all_and_a_constant_a_fifth_in_every_resample(count, decimals):
+    truth = np.random.default_rng(0).uniform(0.1, 0.5, count).round(decimals)
+    for need, share in ((truth, 1), (np.full(count, 0.3), 0.2)):
+        found = scores_of(truth, outcome_of(need), np.arange(count) % 12)["neediest_fifth"]
+        # A resample has no score where its neediest site alone is drawn more often than a fifth holds.
+        assert found[0] == pytest.approx(share) and found[np.isfinite(found)] == pytest.approx(share)
+
+
 def test_occlusion_finds_the_pixel_that_a_model_reads():
     saliency = occlusion(
         np.full((12, 12, 3), 200, np.uint8), lambda tiles: tiles[:, 3, 10, 0] / 255, np.full(3, 98)

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 import foodsat_ground as fg
 from foodsat_ground.data.model.run import check_run_folder
-from foodsat_ground.predict.clouds.cross_validation import deal_folds
+from foodsat_ground.predict.clouds.cross_validation import assign_folds
 from foodsat_ground.predict.clouds.labelled_tiles import MaskedPicture
 from foodsat_ground.predict.clouds.rendered import blue_marble
 from foodsat_ground.predict.clouds.scenes import find_scene_files, read_scenes
@@ -123,9 +123,9 @@ def test_a_faulty_folder_is_refused_by_file_and_cause(tmp_path, name, layer, cau
 
 def test_the_pictures_of_a_folder_stay_in_one_fold(tmp_path):
     write_scenes(tmp_path / "north", 5)
-    assert deal_folds(find_scene_files(tmp_path)) == [0, 1, 2, 3, 0]
+    assert assign_folds(find_scene_files(tmp_path)) == [0, 1, 2, 3, 0]
     write_scenes(tmp_path / "south", 2)
-    assert deal_folds(find_scene_files(tmp_path)) == [0, 0, 0, 0, 0, 1, 1]
+    assert assign_folds(find_scene_files(tmp_path)) == [0, 0, 0, 0, 0, 1, 1]
 
 
 def test_a_tile_is_cloudy_over_half_and_left_out_with_any_gap():

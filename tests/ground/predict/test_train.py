@@ -70,8 +70,10 @@ def test_the_network_learns_what_location_cannot_tell(trained):
     assert "location alone" in "\n".join(describe(facts))
 
 
-def test_tensorflow_prints_nothing(trained):
-    assert all(line.startswith(("Training", "Kriging")) for line in trained[2].splitlines())
+def test_each_long_step_shows_progress_and_tensorflow_prints_nothing(trained):
+    steps = "Cutting pictures", "Kriging", "Training", "Quantising", "Recording colours"
+    lines = trained[2].splitlines()
+    assert len(lines) == len(steps) and all(map(str.startswith, lines, steps)), lines
 
 
 def test_the_flown_network_gives_the_target_and_its_bin(trained):

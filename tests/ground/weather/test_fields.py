@@ -22,7 +22,7 @@ def masks(sky, count=200, **options):
 
 
 @pytest.mark.parametrize("length", [0.5, 0.9, 1, 3, 40])
-def test_the_hidden_field_has_its_components_correlation_in_every_direction(length):
+def test_the_latent_field_has_its_components_correlation_in_every_direction(length):
     rng = np.random.default_rng(0)
     fields = np.array([draw_hidden([(length, 0.9)], (12, 12), rng) for _ in range(3000)])
     assert fields.var() == pytest.approx(1, abs=0.07)
@@ -76,7 +76,7 @@ def test_real_windows_never_hold_fill():
     scene = np.full((40, 40), 0.5, np.float32)
     scene[:, 18:22] = np.nan
     assert all((day == 0.5).all() for day in islice(RecordedSky([scene], 1, "x").days((10, 10), 0), 50))
-    with pytest.raises(FoodsatError, match="held fill"):
+    with pytest.raises(FoodsatError, match="had gaps"):
         RecordedSky([scene], 1, "x").draw((10, 30), 0)
     with pytest.raises(FoodsatError, match="cells need 41 × 9"):
         RecordedSky([scene], 2, "x").draw((21, 5), 0)

@@ -63,7 +63,7 @@ def test_a_grey_picture_is_one_scene_and_its_alpha_is_fill(tmp_path):
         ("a.tif", np.uint8([0, 30, 90])[STATES], None, {"cloudy_from": 0.5}, "stored units"),
         ("a.tif", np.uint8([0, 1, 1])[STATES], 0, {}, "can also mean clear"),
         ("a.tif", np.uint8([[*range(101), 255]]), None, {"cloudy_from": 40}, "looks like fill"),
-        ("a.tif", np.full((3, 3), np.nan, np.float32), None, {}, "nothing but fill"),
+        ("a.tif", np.full((3, 3), np.nan, np.float32), None, {}, "every pixel is nodata"),
         (
             "a.tif",
             np.arange(192, dtype=np.uint8).reshape(3, 8, 8),
@@ -140,6 +140,14 @@ def test_listed_dates_go_to_numbered_files_in_natural_order(tmp_path):
     (tmp_path / "dates.txt").write_text("2020-01-02\n2020-01-10\n")
     history = open_history([tmp_path], CloudCoding(), tmp_path / "dates.txt")
     assert [(scene.path.stem, scene.day.day) for scene in history.scenes] == [("day_2", 2), ("day_10", 10)]
+
+
+@pytest.mark.parametrize("count", [3, 200])
+def test_only_a_long_history_shows_progress_while_it_opens(tmp_path, capsys, count):
+    for number in range(count):
+        np.save(tmp_path / f"day_{number}.npy", [[CLEAR, CLOUD]])
+    open_history([tmp_path], CloudCoding())
+    assert capsys.readouterr().err.count("100%") == (2 if count == 200 else 0)
 
 
 def test_a_colour_picture_is_not_read_as_a_series_of_thin_scenes(tmp_path):

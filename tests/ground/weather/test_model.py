@@ -34,12 +34,12 @@ def test_a_chain_at_a_distance_is_its_matrix_power(after_clear, after_cloud, ste
     assert weather.cloud_given(steps) == pytest.approx(np.linalg.matrix_power(matrix, steps)[:, 1], abs=1e-9)
 
 
-@pytest.mark.parametrize(("cover", "hidden"), [(0.5, 0.5), (0.2, 0.95), (0.8, -0.3)])
-def test_bits_are_correlated_as_the_bivariate_normal_says(cover, hidden):
-    both = multivariate_normal(cov=[[1, hidden], [hidden, 1]]).cdf([norm.ppf(cover)] * 2)
-    of_bits = (both - cover**2) / (cover * (1 - cover))
-    assert latent.bit_correlation(cover, hidden) == pytest.approx(of_bits, abs=1e-4)
-    assert latent.hidden_correlation(cover, of_bits) == pytest.approx(hidden, abs=1e-3)
+@pytest.mark.parametrize(("cover", "of_latent"), [(0.5, 0.5), (0.2, 0.95), (0.8, -0.3)])
+def test_indicators_are_correlated_as_the_bivariate_normal_says(cover, of_latent):
+    both = multivariate_normal(cov=[[1, of_latent], [of_latent, 1]]).cdf([norm.ppf(cover)] * 2)
+    of_indicators = (both - cover**2) / (cover * (1 - cover))
+    assert latent.indicator_correlation(cover, of_latent) == pytest.approx(of_indicators, abs=1e-4)
+    assert latent.latent_correlation(cover, of_indicators) == pytest.approx(of_latent, abs=1e-3)
 
 
 def test_larger_cells_keep_the_cover_and_the_correlation_on_the_ground():

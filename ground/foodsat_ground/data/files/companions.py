@@ -8,7 +8,7 @@ from pathlib import Path
 # What GDAL reads along with a file: a shapefile's parts, world files, headers, masks and added metadata.
 SIDECAR_SUFFIXES = (".dbf", ".shx", ".prj", ".cpg", ".csvt", ".tfw", ".pgw", ".jgw", ".j2w", ".wld", ".hdr")
 SIDECAR_ENDINGS = (".aux.xml", ".msk", ".ovr", "w", "-wal")
-DATES_BESIDE = "timestamps.json"
+DATES_BESIDE = "timestamps.json"  # as eo-learn saves a series
 # A product's own metadata lies beside its bands or, for Sentinel-2, up to four folders above them.
 METADATA_BESIDE = ("*_MTL.*", "*_metadata*.xml")
 SENTINEL_METADATA, SENTINEL_DEPTH = ("MTD_MSIL2A.xml", "MTD_MSIL1C.xml"), 5

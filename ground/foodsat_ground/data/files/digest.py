@@ -52,7 +52,8 @@ def stamps_of(value: Any) -> dict[Path, tuple[int, int]]:
     if isinstance(value, Path):
         value, _ = split_layer(value)
         files = [*(files_in(value) if value.is_dir() else [value]), *companions_of(value)]
-        return {file: (known.st_size, known.st_mtime_ns) for file in files for known in [file.stat()]}
+        stats = {file: file.stat() for file in files}
+        return {file: (stat.st_size, stat.st_mtime_ns) for file, stat in stats.items()}
     items = value.values() if isinstance(value, dict) else value if isinstance(value, list | tuple) else ()
     return {path: stamp for item in items for path, stamp in stamps_of(item).items()}
 

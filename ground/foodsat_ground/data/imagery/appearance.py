@@ -20,6 +20,7 @@ from foodsat_ground.data.imagery.source import Imagery
 from foodsat_ground.data.imagery.stretch import to_pixels
 from foodsat_ground.data.model.kriging_map import tile_colours
 from foodsat_ground.data.model.spec import ModelSpec
+from foodsat_ground.progress import track
 
 # With these steps, a tenth more or less light still passes, and swapped bands do not.
 LEVEL_STEP, DIFFERENCE_STEP = 8, 4
@@ -114,7 +115,7 @@ def appearance_of(imagery: Imagery, tile_px: int) -> Appearance:
     tasks = np.array_split(chosen, -(-len(chosen) // WINDOWS_A_TASK))
     with open_executor(None) as executor:
         colours = in_order(executor, lambda task: np.concatenate(list(map(colours_of, task))), tasks, ahead=8)
-        return Appearance.of(colours, scenes[0].depth)
+        return Appearance.of(track(colours, "Recording colours", len(tasks)), scenes[0].depth)
 
 
 def with_appearance(spec: ModelSpec, imagery: Imagery) -> ModelSpec:

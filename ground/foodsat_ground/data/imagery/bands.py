@@ -85,10 +85,10 @@ class BandChoice:
         # GDAL tags any three 8-bit bands as RGB, so a description counts for more than a tag.
         untagged = RGB if colour_count == 3 and not set(tags) & set(RGB) else ()
         if described[:3] == NATURAL_NUMBERS[0]:
-            otherwise = bool(SENSOR_BAND.search(labels[0])) and not as_in_0_1  # Landsat 7 has blue first
+            overrules_tags = bool(SENSOR_BAND.search(labels[0])) and not as_in_0_1  # Landsat 7 has blue first
         else:
-            otherwise = described[:3] not in NATURAL_NUMBERS and any(map(BAND_WORD.fullmatch, described))
-        for known in [described] if otherwise else [described, tags, untagged]:
+            overrules_tags = described[:3] not in NATURAL_NUMBERS and any(map(BAND_WORD.fullmatch, described))
+        for known in [described] if overrules_tags else [described, tags, untagged]:
             if set(names) <= set(known):
                 return tuple(known.index(name) + 1 for name in names), self.recorded(sensor, names)
         numbered = self.names_among(sensor, described)

@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 from rasterio.io import DatasetReader
 
 from foodsat_ground.data.files.archives import read_if_there
+from foodsat_ground.data.files.companions import SENTINEL_DEPTH, SENTINEL_METADATA
 from foodsat_ground.data.imagery.products import LANDSAT_BAND, PLANET_ANALYTIC, SENTINEL_BAND
 from foodsat_ground.data.model.spec import Calibration
 from foodsat_shared import FoodsatError
@@ -54,8 +55,8 @@ def _sentinel_bands(content: bytes) -> dict[str, Calibration]:
 
 
 def _sentinel(path: Path, day: str, band: str) -> Calibration | None:
-    folders = path.absolute().parents[:5]  # up to the .SAFE folder
-    for metadata in (folder / f"MTD_MSIL{level}.xml" for folder in folders for level in ("2A", "1C")):
+    folders = path.absolute().parents[:SENTINEL_DEPTH]  # up to the .SAFE folder
+    for metadata in (folder / name for folder in folders for name in SENTINEL_METADATA):
         if (content := read_if_there(metadata, MAX_METADATA_BYTES)) is not None:
             with _naming_damage(metadata):
                 return _sentinel_bands(content)[band]

@@ -130,7 +130,8 @@ def _from_band_files(
     wanted = [choice.names_among(_sensor(bands), bands) for bands in groups]
     begun = [(bands, names) for bands, names in zip(groups, wanted, strict=True) if set(names) & set(bands)]
     broken = [bands for bands, names in begun if set(names) - set(bands)]
-    for bands in broken or ([max(groups, key=len)] if required and groups and not begun else []):
+    if broken or (required and groups and not begun):
+        bands = broken[0] if broken else max(groups, key=len)
         files = [band.path.name for band in bands.values()]
         what = f"{files[0]} and its kin ({', '.join(bands)})"
         raise choice.not_found(folder, what, [Path(name).stem for name in files], _sensor(bands))

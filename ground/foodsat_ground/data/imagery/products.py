@@ -53,7 +53,7 @@ def _rasters_in(archive: Path) -> list[Path]:
     return [path for path in members(archive) if path.suffix.lower() in suffixes]
 
 
-def raster_files(path: Path) -> list[Path]:
+def _raster_files(path: Path) -> list[Path]:
     """Return the rasters in a folder or an archive, masks included.
 
     An archive in a folder counts if it is a product whose files are not there too, or if nothing else is.
@@ -75,7 +75,7 @@ def raster_files(path: Path) -> list[Path]:
 
 def ground_files(path: Path, true_colour: bool) -> list[Path]:
     """Return one rendition of each take: its reflectance, or its 8-bit picture if `true_colour` says so."""
-    files = [file for file in raster_files(path) if not NOT_GROUND.search(f"/{file.as_posix()}")]
+    files = [file for file in _raster_files(path) if not NOT_GROUND.search(f"/{file.as_posix()}")]
     if not files:
         raise FoodsatError(
             f"{path}: it holds only a product's masks and previews. Name the folder of the whole product."

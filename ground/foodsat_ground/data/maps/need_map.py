@@ -85,7 +85,8 @@ def _read_geotiff(path: Path) -> NeedMap:
 def _check_tags(path: Path, need_map: NeedMap) -> None:
     try:
         check_format(path, int(need_map.tags.get(FORMAT_TAG, NEED_FORMAT)), NEED_FORMAT)
-        sound = need_map.model_id >= 0 < need_map.tiles_per_cell and isinstance(need_map.errors, dict | None)
+        in_range = need_map.model_id >= 0 and need_map.tiles_per_cell > 0
+        sound = in_range and isinstance(need_map.errors, dict | None)
     except (ValueError, RecursionError):
         sound = False
     if not sound:

@@ -59,7 +59,7 @@ def _binned(read: Read, raster: Grid, row_edges: Floats, col_edges: Floats) -> F
     for rows, row_spans, down in _pieces(_overlaps(row_edges, raster.rows), PIECE_ROWS):
         for cols, col_spans, along in across:
             values = read(Window(rows.start, cols.start, rows.stop - rows.start, cols.stop - cols.start))
-            known = values == values
+            known = ~np.isnan(values)
             # In float32, the mean of equal values could exceed them.
             for layer, part in zip(bins, (np.where(known, values, np.float64(0)), known), strict=True):
                 layer[np.ix_(row_spans, col_spans)] += (along @ (down @ part).T).T

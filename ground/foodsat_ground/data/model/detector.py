@@ -1,6 +1,5 @@
 """The cloud detector: the run that training leaves, its place in a bundle, and the one that ships."""
 
-import hashlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,21 +10,18 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from foodsat_ground.data.bundle import BundleDraft
-from foodsat_ground.data.files.folders import whole_folder
-from foodsat_ground.data.files.text import json_text
 from foodsat_ground.data.model.run import (
     CHECK_TILES,
     DETECTOR_FILE,
-    HELD_OUT,
     NETWORK,
     tensor_bytes,
     unchanged_bytes,
+    write_run_folder,
 )
 from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_onboard.model import Model
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import CLOUD_NETWORK, MANIFEST, read_manifest, read_versioned
-from foodsat_shared.tables import write_csv
 
 DETECTOR_FORMAT = 1
 BUILT_IN = Path(__file__).with_name("built_in")
@@ -79,13 +75,8 @@ def write_detector_run(folder: Path, run: DetectorRun, held_out_rows: list[dict[
         "spec": run.spec,
         "card": run.card,
         "errors": run.errors,
-        "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
     }
-    files[DETECTOR_FILE] = f"{json_text(content, indent=2)}\n".encode()
-    with whole_folder(folder) as draft:
-        for name, data in files.items():
-            (draft / name).write_bytes(data)
-        write_csv(draft / HELD_OUT, list(held_out_rows[0]), held_out_rows)
+    write_run_folder(folder, DETECTOR_FILE, content, files, held_out_rows)
 
 
 def read_detector_run(folder: Path) -> DetectorRun:
@@ -135,10 +126,8 @@ def read_detector(bundle: Path) -> Detector | None:
     if section is None:
         return None
     try:
-        spec, errors = (
-            ModelSpec.model_validate(section["spec"]),
-            DetectorErrors.model_validate(section["errors"]),
-        )
+        spec = ModelSpec.model_validate(section["spec"])
+        errors = DetectorErrors.model_validate(section["errors"])
     except (KeyError, TypeError, ValueError):
         raise FoodsatError(
             f'{bundle / MANIFEST}: its "{CLOUD_NETWORK.section}" section is damaged. Export it again.'
@@ -149,7 +138,7 @@ def read_detector(bundle: Path) -> Detector | None:
 
 
 def detector_for(bundle: Path) -> Detector:
-    """Return what steers the bundle's real passes: its own detector, or else the one that ships."""
+    """Return the detector for the bundle's passes on an orbit: its own, or else the built-in one."""
     return ((bundle / MANIFEST).is_file() and read_detector(bundle)) or built_in_detector()
 
 

@@ -64,16 +64,15 @@ class KrigingMap:
         if self.colour:
             by_imagery = self.colour.at(tile_colours(pixels, tile_px)[scored])
         elif texture := self.texture:
-            tiles = pixels.reshape(tile_grid.rows, tile_px, tile_grid.cols, tile_px, -1)[
-                scored[0], :, scored[1]
-            ]
+            by_tile = pixels.reshape(tile_grid.rows, tile_px, tile_grid.cols, tile_px, -1)
+            tiles = by_tile[scored[0], :, scored[1]]
             coarse = np.subtract(texture.grid.cells_at(*self.grid.coordinates(*(place + 0.5))), 0.5)
             by_imagery = texture.scores(tiles)[:, 0] + look_up(texture.surroundings(), coarse)
         if self.imagery_share is not None:
             by_imagery *= look_up(self.imagery_share, place)
         ours = look_up(self.by_place, place) + by_imagery
         need, std = np.full((2, *tile_need.shape), np.nan, np.float32)
-        # Far from the survey, location says nothing, and the network's word is all there is.
+        # Far from the survey, location says nothing, so the network's prediction stands.
         need[scored] = np.where(near, ours.clip(0, 1), tile_need[scored])
         std[scored] = np.where(near, look_up(self.std, place), self.std.max())
         return need, std

@@ -6,20 +6,19 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import ValidationError
 
+from foodsat_ground.data.grid import Float32s
 from foodsat_ground.data.model.spec import ModelSpec, OutputSpec
 from foodsat_ground.data.model.tflite_file import Ends
 from foodsat_onboard.model import Model
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import MANIFEST, read_manifest
 
-Floats = NDArray[np.float32]
 Scores = NDArray[np.int8]
 ALL_SCORES = np.arange(-128, 128)
 
 
-def shares_of(values: NDArray[Any], outputs: OutputSpec) -> dict[str, Floats]:
+def shares_of(values: NDArray[Any], outputs: OutputSpec) -> dict[str, Float32s]:
     """Read dequantised outputs as "cloud", and as "need"."""
     cloud = values if outputs.cloud_is_probability else 0.5 + 0.5 * np.tanh(outputs.cloud_gain * values / 2)
     return {
@@ -28,7 +27,7 @@ def shares_of(values: NDArray[Any], outputs: OutputSpec) -> dict[str, Floats]:
     }
 
 
-def share_tables(ends: Ends, outputs: OutputSpec) -> dict[str, tuple[int, Floats]]:
+def share_tables(ends: Ends, outputs: OutputSpec) -> dict[str, tuple[int, Float32s]]:
     """Return, for "cloud" and "need" where the network has them, the index and each score's share."""
     shares = shares_of((ALL_SCORES - ends.zero_point) * ends.scale, outputs)
     indices = {"cloud": outputs.cloud_index, "need": outputs.need_index}
@@ -49,16 +48,16 @@ class Predictor:
             return np.empty((0, self.model.outputs), np.int8)
         return self.model.scores(tiles.reshape(-1, *tiles.shape[2:]))[:, 0]
 
-    def outputs(self, scores: Scores) -> Floats:
+    def outputs(self, scores: Scores) -> Float32s:
         return (scores.astype(np.float32) - self.ends.zero_point) * np.float32(self.ends.scale)
 
-    def need(self, scores: Scores) -> Floats:
+    def need(self, scores: Scores) -> Float32s:
         return self._share("need", scores)
 
-    def cloud(self, scores: Scores) -> Floats:
+    def cloud(self, scores: Scores) -> Float32s:
         return self._share("cloud", scores)
 
-    def _share(self, name: str, scores: Scores) -> Floats:
+    def _share(self, name: str, scores: Scores) -> Float32s:
         tables = share_tables(self.ends, self.spec.outputs)
         if name not in tables:
             raise FoodsatError(
@@ -77,7 +76,7 @@ def read_predictor(bundle: Path, engine: str = "auto") -> Predictor:
     try:
         spec = ModelSpec.model_validate(section["spec"])
         scale, zero_point = float(section["output_scale"]), int(section["output_zero_point"])
-    except (KeyError, TypeError, ValueError, ValidationError):
+    except (KeyError, TypeError, ValueError):
         raise FoodsatError(
             f'{bundle / MANIFEST}: its "model" section is damaged. Export the model again.'
         ) from None

@@ -51,6 +51,23 @@ def tensor_bytes(arrays: dict[str, NDArray[Any]]) -> bytes:
     return safetensors.numpy.save({name: np.ascontiguousarray(array) for name, array in arrays.items()})
 
 
+def write_run_folder(
+    folder: Path,
+    index: str,
+    content: dict[str, Any],
+    files: dict[str, bytes],
+    held_out_rows: list[dict[str, Any]],
+) -> None:
+    """Write `files` and the held-out table, and `content` with the files' hashes as the JSON file `index`."""
+    hashes = {name: hashlib.sha256(data).hexdigest() for name, data in files.items()}
+    text = json_text(content | {"sha256": hashes}, indent=2)
+    with whole_folder(folder, outdated=lambda name: name == KRIGING_MAP) as draft:
+        for name, data in files.items():
+            (draft / name).write_bytes(data)
+        (draft / index).write_text(f"{text}\n", encoding="utf-8")
+        write_csv(draft / HELD_OUT, list(held_out_rows[0]), held_out_rows)
+
+
 def write_run(folder: Path, run: StoredRun, held_out_rows: list[dict[str, Any]]) -> None:
     files = {
         NETWORK: run.tflite,
@@ -65,14 +82,10 @@ def write_run(folder: Path, run: StoredRun, held_out_rows: list[dict[str, Any]])
         "card": run.card,
         "errors": run.errors,
         "ground_map": run.kriging_map and run.kriging_map.to_json(),
-        "sha256": {name: hashlib.sha256(data).hexdigest() for name, data in files.items()},
+        "sha256": None,  # filled in at this place, above the long outline
         "coverage": run.survey_area.to_json(),
     }
-    files[RUN_FILE] = f"{json_text(content, indent=2)}\n".encode()
-    with whole_folder(folder, outdated=lambda name: name == KRIGING_MAP) as draft:
-        for name, data in files.items():
-            (draft / name).write_bytes(data)
-        write_csv(draft / HELD_OUT, list(held_out_rows[0]), held_out_rows)
+    write_run_folder(folder, RUN_FILE, content, files, held_out_rows)
 
 
 def unchanged_bytes(path: Path, sha256: str) -> bytes:
@@ -97,7 +110,10 @@ def read_run(folder: Path) -> StoredRun:
         return unchanged_bytes(folder / name, content["sha256"][name])
 
     try:
-        check, kriging = safetensors.numpy.load(part(CHECK_TILES)), content["ground_map"]
+        check, kriging_map = safetensors.numpy.load(part(CHECK_TILES)), None
+        if content["ground_map"]:
+            tables = safetensors.numpy.load(part(KRIGING_MAP))
+            kriging_map = KrigingMap.from_json(content["ground_map"], tables)
         return StoredRun(
             spec=ModelSpec.model_validate(content["spec"]),
             tflite=part(NETWORK),
@@ -105,9 +121,7 @@ def read_run(folder: Path) -> StoredRun:
             check_outputs=check["outputs"],
             survey_area=SurveyArea.from_json(content["coverage"]),
             errors=ErrorModel.model_validate(content["errors"]),
-            kriging_map=KrigingMap.from_json(kriging, safetensors.numpy.load(part(KRIGING_MAP)))
-            if kriging
-            else None,
+            kriging_map=kriging_map,
             card=dict(content["card"]),
         )
     except (KeyError, TypeError, ValueError):

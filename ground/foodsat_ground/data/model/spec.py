@@ -24,9 +24,13 @@ class PixelSpec(BaseModel):
     calibration: tuple[Calibration, ...] | None = ()
     appearance: str | None = None  # the colours of the training imagery: see data/imagery/appearance.py
 
+    def at_any_size(self) -> "PixelSpec":
+        """Return the same with no pixel size, so that imagery is not resampled for it."""
+        return self.model_copy(update={"pixel_size_m": None, "pixel_width_m": None})
+
     @property
     def physical_stretch(self) -> tuple[float, float] | None:
-        """The first band's, in physical units such as reflectance."""
+        """The first band's stretch, in physical units such as reflectance."""
         if not self.calibration:
             return None
         (low, high), (scale, offset) = self.stretch[0], self.calibration[0]

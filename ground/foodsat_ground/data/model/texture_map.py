@@ -40,9 +40,8 @@ class TextureBasis:
 @dataclass(frozen=True, eq=False)
 class TextureMap:
     basis: TextureBasis
-    weights: (
-        Layer  # [landmarks + 1, 2]: (similarities, 1) to what a tile adds to itself, and to its surroundings
-    )
+    # [landmarks + 1, 2]: (similarities, 1) to what a tile adds to itself, and to its surroundings.
+    weights: Layer
     grid: Grid
     reach_cells: float  # the standard deviation of the Gaussian that weighs the surroundings
     # [2, rows, cols] on `grid`, blurred by that Gaussian: what each seen cell adds, and 1 for each.

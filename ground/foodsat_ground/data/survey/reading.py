@@ -88,7 +88,9 @@ def _repeats(table: Table, sites: Sites, named: bool, usable: NDArray[np.bool_])
     repeats = np.zeros(len(sites), bool)
     places = zip(sites.latitude.round(6).tolist(), sites.longitude.round(6).tolist(), strict=True)
     for index, (name, place) in enumerate(zip(sites.name.tolist(), places, strict=True)):
-        first = first_rows.setdefault((folded(name) * named, place), index) if usable[index] else index
+        first = (
+            first_rows.setdefault((folded(name) if named else "", place), index) if usable[index] else index
+        )
         if first == index:
             continue
         if sites.value[first] != sites.value[index]:
@@ -104,7 +106,18 @@ def _repeats(table: Table, sites: Sites, named: bool, usable: NDArray[np.bool_])
     return repeats
 
 
-def sites_from(whole: Table, target: str, unit: Unit | None, boundaries: Path | None = None) -> Sites:
+def _check_no_gaps(table: Table, sites: Sites, kept: NDArray[np.bool_]) -> None:
+    """A region or a number of children is optional, but then for all sites."""
+    gaps = {
+        "region": sites.region is not None and sites.region == "",
+        "number of children": sites.children is not None and np.isnan(sites.children),
+    }
+    for what, gap in gaps.items():
+        if (gap & kept).any():
+            raise table.fault(int((gap & kept).argmax()), f"it has no {what}, though others do. Fill it in.")
+
+
+def _sites_from(whole: Table, target: str, unit: Unit | None, boundaries: Path | None = None) -> Sites:
     table = whole.without_totals()
     finding_value = target_names(target), "Name the column with --target."
     if boundaries:
@@ -142,10 +155,7 @@ def sites_from(whole: Table, target: str, unit: Unit | None, boundaries: Path | 
             "Fill them in; `foodsat survey` takes places from --gps." if unplaced.any() else "Fill them in."
         )
         raise FoodsatError(f"{table.source}: no row has both a place and a value of {target}. {mend}")
-    gaps = {"region": sites.region == "", "number of children": sites.children != sites.children}
-    for what, gap in gaps.items():
-        if (gap & kept).any():
-            raise table.fault(int((gap & kept).argmax()), f"it has no {what}, though others do. Fill it in.")
+    _check_no_gaps(table, sites, kept)
     counts = {"no place": unplaced.sum(), "no value": empty.sum(), "repeated": repeats.sum()}
     counts["a total"] = len(whole.rows) - len(table.rows)
     return replace(sites.take(kept), left_out={why: int(count) for why, count in counts.items() if count})
@@ -159,6 +169,6 @@ def read_survey(
     A table of names or codes takes its shapes from `boundaries`.
     """
     if path.suffix.lower() == ".npy" or path.is_dir():
-        return with_squares(sites_from(read_arrays(path, target), target, unit, boundaries))
+        return with_squares(_sites_from(read_arrays(path, target), target, unit, boundaries))
     wanted = target_names(target), NAMES["latitude"], NAMES["longitude"]
-    return sites_from(read_table(path, wanted), target, unit, boundaries)
+    return _sites_from(read_table(path, wanted), target, unit, boundaries)

@@ -11,16 +11,8 @@ from foodsat_shared import FoodsatError
 # Earlier names win where a table has several.
 NAMES = {
     "latitude": (
-        "latitude",
-        "lat",
-        "latnum",
-        "lats",
-        "latitudes",
-        "gps latitude",
-        "gps lat",
-        "latitud",
-        "geo lat",
-        "y",
+        *("latitude", "lat", "latnum", "lats", "latitudes", "gps latitude", "gps lat"),
+        *("latitud", "geo lat", "y"),
     ),
     "longitude": (
         *("longitude", "lon", "long", "lng", "longnum", "lons", "longitudes", "gps longitude", "gps lon"),
@@ -35,8 +27,8 @@ NAMES = {
 SHAPEFILE_NAME_LETTERS = 10
 ADJECTIVES = {"stunting": "stunted", "wasting": "wasted"}
 PERCENT_WORDS = {"%", "pct", "percent", "percentage", "pc"}
-SHARE_WORDS = {"share", "fraction", "proportion"}
-UNIT_WORDS = PERCENT_WORDS | SHARE_WORDS | {"prevalence", "rate", "deg", "degrees", "decimal", "dd", "wgs84"}
+SHARE_WORDS = {"share", "fraction", "proportion", "prevalence", "rate"}
+UNIT_WORDS = PERCENT_WORDS | SHARE_WORDS | {"deg", "degrees", "decimal", "dd", "wgs84"}
 
 
 def words_of(title: str) -> list[str]:

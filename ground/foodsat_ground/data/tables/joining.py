@@ -40,8 +40,8 @@ def _keys(table: Table, column: int) -> list[str]:
     return ["" if text.lower() in BLANKS else folded(text) for text in table.texts(column)]
 
 
-def _links(table: Table, layer: Table) -> list[ColumnMatch]:
-    links, own = [], [_keys(table, column) for column in range(len(table.header))]
+def _matching_columns(table: Table, layer: Table) -> list[ColumnMatch]:
+    pairs, own = [], [_keys(table, column) for column in range(len(table.header))]
     for layer_column, title in enumerate(map(folded, layer.header)):
         features: dict[str, list[int]] = {}
         for index, key in enumerate(_keys(layer, layer_column)):
@@ -52,8 +52,8 @@ def _links(table: Table, layer: Table) -> list[ColumnMatch]:
         for column, keys in enumerate(own):
             same_code = title == folded(table.header[column]) and title not in ROW_NUMBERS
             if (same_code or not numbers) and not features.keys().isdisjoint(keys):
-                links.append(ColumnMatch(column, keys, layer, layer_column, features))
-    return links
+                pairs.append(ColumnMatch(column, keys, layer, layer_column, features))
+    return pairs
 
 
 def _features_of(table: Table, row: int, main: ColumnMatch, others: list[ColumnMatch]) -> list[int]:
@@ -67,9 +67,9 @@ def _features_of(table: Table, row: int, main: ColumnMatch, others: list[ColumnM
             f"`{name[:80]}` is not under {main.layer.header[main.layer_column]} in "
             f"{main.layer.source}.{hint} Spell it as that file does, or remove the row.",
         )
-    for link in others:  # two states may each have a district of this name
-        if len(found) > 1 and link.matches(row):
-            found = sorted(set(found) & set(link.matches(row))) or found
+    for pair in others:  # two states may each have a district of this name
+        if len(found) > 1 and pair.matches(row):
+            found = sorted(set(found) & set(pair.matches(row))) or found
     # Where most names repeat, the file is finer than the table, and a place is all of its features.
     finer = 2 * sum(len(features) > 1 for features in main.features.values()) > len(main.features)
     if len(found) > 1 and not finer:
@@ -86,14 +86,16 @@ def with_boundaries(table: Table, value_column: int, boundaries: Path) -> Table:
     import shapely
 
     layers = map(table_of, read_layers(boundaries))
-    links = [link for layer in layers for link in _links(table, layer) if link.column != value_column]
-    if not links:
+    pairs = [
+        pair for layer in layers for pair in _matching_columns(table, layer) if pair.column != value_column
+    ]
+    if not pairs:
         raise FoodsatError(
             f"{table.source}: none of its columns has the names or codes of {boundaries}. Give the "
             "boundaries of these places; codes that are plain numbers need the same title in both files."
         )
-    main, *others = sorted(links, key=lambda link: link.strength, reverse=True)
-    others = [link for link in others if link.layer is main.layer and link.column != main.column]
+    main, *others = sorted(pairs, key=lambda pair: pair.strength, reverse=True)
+    others = [pair for pair in others if pair.layer is main.layer and pair.column != main.column]
     assert main.layer.shapes is not None
     shapes = np.full(len(table.rows), None)
     for row, value in enumerate(table.texts(value_column)):

@@ -1,4 +1,4 @@
-"""The three land-cover networks: how each is built, fed and asked."""
+"""The three land-cover networks: how each is built, given its batches and evaluated."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from foodsat_ground.data.grid import Float32s
 from foodsat_ground.paper.landcover import tile_voter
 from foodsat_ground.paper.landcover.settings import VOTER_PX, LandcoverOptions, Network
 from foodsat_ground.paper.network import BATCH_SIZE, L2, LEARNING_RATE, build_paper_network
@@ -15,7 +16,7 @@ from foodsat_ground.paper.resnet import build_resnet
 from foodsat_ground.paper.resnet_weights import Weights
 from foodsat_ground.predict.network import augmentation
 from foodsat_ground.predict.network.tensorflow_setup import keras, tf
-from foodsat_ground.predict.network.trainer import Floats, KerasPredictor, fastest_precision, one_cycle
+from foodsat_ground.predict.network.trainer import KerasPredictor, fastest_precision, one_cycle
 from foodsat_ground.predict.whitening import Whitening
 
 Pixels = NDArray[np.uint8]
@@ -75,11 +76,11 @@ class Classifier(ABC):
         """Augment prepared pictures into a training batch."""
         return pictures
 
-    def quick_scores(self, predict: KerasPredictor, pictures: Pixels) -> Floats:
+    def quick_scores(self, predict: KerasPredictor, pictures: Pixels) -> Float32s:
         """Score prepared pictures for the training curve."""
         return predict(pictures)
 
-    def scores(self, predict: KerasPredictor, pictures: Pixels) -> Floats:
+    def scores(self, predict: KerasPredictor, pictures: Pixels) -> Float32s:
         return self.quick_scores(predict, pictures)
 
 
@@ -108,7 +109,7 @@ class ResnetClassifier(Classifier):
     def augment(self, pictures: Pixels, rng: np.random.Generator) -> NDArray[Any]:
         return augmentation.random_shift(augmentation.random_flip_rotate(pictures, rng), rng)
 
-    def scores(self, predict: KerasPredictor, pictures: Pixels) -> Floats:
+    def scores(self, predict: KerasPredictor, pictures: Pixels) -> Float32s:
         return np.mean(
             [predict(augmentation.flip_rotate(pictures, one)) for one in augmentation.symmetries(pictures)],
             axis=0,
@@ -139,7 +140,7 @@ class FlightClassifier(Classifier):
         )
         return self.whitening(tiles)
 
-    def quick_scores(self, predict: KerasPredictor, pictures: Pixels) -> Floats:
+    def quick_scores(self, predict: KerasPredictor, pictures: Pixels) -> Float32s:
         return predict(self.whitening(tile_voter.tiles_of(pictures)))
 
 

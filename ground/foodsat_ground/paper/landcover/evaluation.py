@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import confusion_matrix
 
+from foodsat_ground.data.grid import Float32s
 from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.paper.landcover.classifiers import Classifier, FlightClassifier, Pixels
 from foodsat_ground.paper.landcover.settings import VOTER_PX
@@ -14,7 +15,7 @@ from foodsat_ground.paper.landcover.training import Subset
 from foodsat_ground.predict.export.convert import to_int8
 from foodsat_ground.predict.export.pack import open_predictor
 from foodsat_ground.predict.network.tensorflow_setup import keras
-from foodsat_ground.predict.network.trainer import Floats, KerasPredictor
+from foodsat_ground.predict.network.trainer import KerasPredictor
 
 CALIBRATION_TILES = 4096
 
@@ -50,14 +51,14 @@ def evaluate(
         tflite = to_int8(network, _calibration_tiles(classifier, train))
         int8 = open_predictor(tflite, ModelSpec(tile_px=VOTER_PX))
 
-        def scores(pictures: Pixels) -> Floats:
+        def scores(pictures: Pixels) -> Float32s:
             tiles = tiles_of(classifier.prepare(pictures))
             scores = int8.tile_scores(tiles.reshape(-1, *tiles.shape[2:]))
             return scores.reshape(*tiles.shape[:2], -1).mean(axis=1, dtype=np.float32)
     else:
         predict = KerasPredictor(network)
 
-        def scores(pictures: Pixels) -> Floats:
+        def scores(pictures: Pixels) -> Float32s:
             return classifier.scores(predict, classifier.prepare(pictures))
 
     confusion = confusion_matrix(

@@ -20,6 +20,7 @@ from foodsat_shared import FoodsatError
 EPOCH_SHARE = 0.25
 LEARNING_RATE_DECADES = 1.0
 L2_DECADES = 2.0
+CHECKPOINT_EVERY_S = 60
 
 
 def trial_hyperparameters(start: Hyperparameters, count: int, seed: int) -> list[Hyperparameters]:
@@ -28,9 +29,6 @@ def trial_hyperparameters(start: Hyperparameters, count: int, seed: int) -> list
     powers[:1] = 0
     values = np.minimum(1, 10**powers * (start.learning_rate, start.l2))
     return [Hyperparameters(EPOCH_SHARE * start.epochs, rate, l2) for rate, l2 in values.tolist()]
-
-
-CHECKPOINT_EVERY_S = 60
 
 
 class Experiment:
@@ -86,10 +84,8 @@ class Experiment:
         return replace(start, learning_rate=best["learning_rate"], l2=best["l2"])
 
     def run(self) -> TrainingRun:
-        run = self._train(
-            self._search() if self._classifier.options.search else self._classifier.hyperparameters,
-            "training",
-        )
+        best = self._search() if self._classifier.options.search else self._classifier.hyperparameters
+        run = self._train(best, "training")
         if run.diverged:
             raise FoodsatError(
                 f"--learning-rate: at {run.hyperparameters.learning_rate:g}, training diverged. Lower it."

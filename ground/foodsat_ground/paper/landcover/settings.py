@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from foodsat_ground.predict.settings import Epochs, LearningRate
 from foodsat_ground.settings import Applies, InputPath, Seed, Settings, rules
 
 # The tile that the flight-size network's convolutions reduce to one score.
@@ -28,12 +29,8 @@ class LandcoverOptions(Settings):
     )
 
     seed: Seed = 0
-    epochs: float | None = Field(
-        None, gt=0, le=10_000, description="Passes over the training data. Each network has its own default."
-    )
-    learning_rate: float | None = Field(
-        None, gt=0, le=1, description="The highest learning rate. Each network has its own default."
-    )
+    epochs: Epochs = None
+    learning_rate: LearningRate = None
     landcover: InputPath | None = Field(
         None,
         description="Learn land cover from SAT-6 (its .mat file, or the folder of its CSV files), or from a "

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foodsat_ground.data.grid import Float32s
 from foodsat_ground.paper.landcover.classifiers import Classifier, Hyperparameters, Pixels
 from foodsat_ground.paper.landcover.datasets.labelled import Labelled
 from foodsat_ground.predict.network.augmentation import batch_indices
 from foodsat_ground.predict.network.tensorflow_setup import keras, tf
-from foodsat_ground.predict.network.trainer import Floats, KerasPredictor, Trainer, TrainingBatch
+from foodsat_ground.predict.network.trainer import KerasPredictor, Trainer, TrainingBatch
 
 CURVE_POINTS = 16
 CURVE_PICTURES = 1000
@@ -43,7 +44,7 @@ class Subset:
     def sample(self) -> Pixels:
         return self.at_most(max(1, BLOCK_PIXELS // self.data.pixels[0].size)).apply(np.asarray)
 
-    def accuracy(self, scores: Floats) -> float:
+    def accuracy(self, scores: Float32s) -> float:
         return float(np.mean(scores.argmax(axis=1) == self.labels))
 
 
@@ -59,22 +60,20 @@ class TrainingRun:
     def __init__(
         self, classifier: Classifier, hyperparameters: Hyperparameters, train: Subset, validation: Subset
     ) -> None:
-        self.classifier, self.hyperparameters, self._train, self._validation = (
-            classifier,
-            hyperparameters,
-            train,
-            validation,
-        )
+        self.classifier, self.hyperparameters = classifier, hyperparameters
+        self._train, self._validation = train, validation
         self._batch_size = min(classifier.batch_size, len(train.chosen))
         self.steps = math.ceil(hyperparameters.epochs * len(train.chosen) / self._batch_size)
         self.progress = Progress()
         keras.utils.set_random_seed(classifier.options.seed)
         network = classifier.build_to_train(hyperparameters)
-        self._loss = keras.losses.CategoricalCrossentropy(True, classifier.label_smoothing)
+        self._loss = keras.losses.CategoricalCrossentropy(
+            from_logits=True, label_smoothing=classifier.label_smoothing
+        )
         self.trainer = Trainer(network, classifier.optimizer(hyperparameters, self.steps), self._loss)
         self._predict = KerasPredictor(network)
 
-    def _one_hot(self, labels: NDArray[np.intp]) -> Floats:
+    def _one_hot(self, labels: NDArray[np.intp]) -> Float32s:
         return np.eye(self.classifier.classes, dtype=np.float32)[labels]
 
     def batch(self) -> TrainingBatch:

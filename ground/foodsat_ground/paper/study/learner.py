@@ -14,7 +14,7 @@ from foodsat_ground.predict.examples.dataset import Examples, SitePictures, Tile
 from foodsat_ground.predict.kriging.night_lights import Lights
 from foodsat_ground.predict.network.distilling import UnlabelledTiles
 from foodsat_ground.predict.validation.folds import FOLD_COUNT, Fold, Split
-from foodsat_ground.predict.validation.scores import Indices
+from foodsat_ground.predict.validation.scores import Indices, bin_of
 
 PAPER_TEST_SHARE = 0.2
 
@@ -114,8 +114,19 @@ class Fitted:
     def need_of(self, outputs: NDArray[np.floating]) -> Floats:
         return np.clip(outputs if self.bin_values is None else outputs @ self.bin_values, 0, 1).astype(float)
 
+    def bin_of(self, outputs: NDArray[np.floating]) -> Indices:
+        if self.fixed_bin is not None:
+            return np.full(len(outputs), self.fixed_bin)
+        return bin_of(self.need_of(outputs)) if self.bin_values is None else outputs.argmax(axis=1)
+
 
 Learner = Callable[[FoldData], Fitted]
+
+
+def means_by_owner(rows: NDArray[np.floating], owner: Indices) -> Floats:
+    """Average the rows of each owner. `owner` is sorted."""
+    _, starts, counts = np.unique(owner, return_index=True, return_counts=True)
+    return (np.add.reduceat(rows, starts, dtype=float).T / counts).T
 
 
 def whole_pictures(pictures: SitePictures, chosen: Indices) -> Tiles:

@@ -1,4 +1,4 @@
-"""The table's rows."""
+"""The methods that the study compares, and what each of them needs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ class Method:
     budget: tuple[float, str] | None = None  # a multiple of --budget, and of what
     night: Literal["no", "optional", "needed"] = "no"
     imagenet: bool = False
+    flight: bool = False  # whether it trains the flight network
     distilled: bool = False
     landcover_dense: int | None = None
     paper_accuracy: float | None = None  # what the paper reports, on its own data and split
@@ -102,18 +103,19 @@ _ROWS = (
         budget=(RESNET_SHARE, "pictures a fold"),
         imagenet=True,
     ),
-    Method("flight", "The flight network, int8", _network("flight"), "tiles"),
+    Method("flight", "The flight network, int8", _network("flight"), "tiles", flight=True),
     Method(
         "flight-distilled",
         "The flight network, int8, also distilled from the kriging model",
         _network("flight"),
         "tiles",
         night="optional",
+        flight=True,
         distilled=True,
     ),
     Method(
         "ground-map",
-        "Kriging: location, colour and any night lights",
+        "Kriging: location, colour or texture, and any night lights",
         _regression("kriging"),
         night="optional",
     ),

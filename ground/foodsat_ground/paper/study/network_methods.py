@@ -56,16 +56,14 @@ def _tile_source(data: FoldData) -> Source:
     grid = pictures.pixels.reshape(
         -1, side, pictures.tile_px, side, pictures.tile_px, pictures.pixels.shape[-1]
     )
-    return lambda some: grid[picture[some], rows[some], :, cols[some]], data.train.sites.value[
-        pictures.site[picture]
-    ]
+    values = data.train.sites.value[pictures.site[picture]]
+    return (lambda some: grid[picture[some], rows[some], :, cols[some]]), values
 
 
 def _picture_source(data: FoldData) -> Source:
     chosen, train = data.fold.train_pictures, data.train
-    return lambda some: whole_pictures(train.pictures, chosen[some]), train.sites.value[
-        train.pictures.site[chosen]
-    ]
+    values = train.sites.value[train.pictures.site[chosen]]
+    return (lambda some: whole_pictures(train.pictures, chosen[some])), values
 
 
 class _Repeatable:
@@ -98,8 +96,9 @@ def paper(given: MethodInputs, dense: int) -> Learner:
     keras.utils.set_random_seed(given.seed)
     with fastest_precision():
         network = build_paper_network(len(BIN_NAMES), dense, bands=bands)
-    for layer in network.layers[:-1] if given.landcover else ():
-        layer.set_weights(given.landcover.get_layer(layer.name).get_weights())
+    if given.landcover:
+        for layer in network.layers[:-1]:
+            layer.set_weights(given.landcover.get_layer(layer.name).get_weights())
     optimizer = keras.optimizers.Adam(LEARNING_RATE)
     trainer = Trainer(network, optimizer, keras.losses.SparseCategoricalCrossentropy(from_logits=True))
     training = _Repeatable(trainer, given.budget, BATCH_SIZE, given.seed)
@@ -125,9 +124,9 @@ def landcover_features(given: MethodInputs) -> Learner:
 
 def _sized(pixels: Tiles) -> NDArray[Any]:
     pixels, side = pixels[..., :COLOUR_BANDS], int(np.clip(pixels.shape[1], *RESNET_SIDES_PX))
-    return (
-        pixels if side == pixels.shape[1] else tf.image.resize(pixels, (side, side), antialias=True).numpy()
-    )
+    if side == pixels.shape[1]:
+        return pixels
+    return tf.image.resize(pixels, (side, side), antialias=True).numpy()
 
 
 class _ResnetRegression:

@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.paper.study.learner import Fitted, FoldData, MethodInputs, whole_pictures
+from foodsat_ground.paper.study.learner import Fitted, FoldData, MethodInputs, means_by_owner, whole_pictures
 from foodsat_ground.paper.study.methods import Method
 from foodsat_ground.paper.study.saliency import Extremes
 from foodsat_ground.predict.examples.dataset import Tiles, whole_tiles
-from foodsat_ground.predict.validation.scores import BIN_NAMES, Indices, bin_of
+from foodsat_ground.predict.validation.scores import BIN_NAMES, Indices
 
 COLOUR_PICTURES = 64
 
@@ -62,39 +62,31 @@ def _test_pixels(data: FoldData, tiles: bool) -> Iterator[tuple[Tiles, Indices]]
 
 def _typical_colour(data: FoldData) -> Floats:
     chosen = data.fold.train_pictures
-    return whole_pictures(data.test.pictures, chosen[:: len(chosen) // COLOUR_PICTURES + 1]).mean(
-        axis=(0, 1, 2)
-    )
+    sample = whole_pictures(data.test.pictures, chosen[:: len(chosen) // COLOUR_PICTURES + 1])
+    return sample.mean(axis=(0, 1, 2))
 
 
-def _ask_about_pixels(fitted: Fitted, data: FoldData, tiles: bool, predictions: Predictions) -> None:
+def _predict_from_pixels(fitted: Fitted, data: FoldData, tiles: bool, predictions: Predictions) -> None:
+    """Enter the fold's test sites in `predictions`, from their tiles or else their whole pictures."""
     of_pixels, test = fitted.of_pixels, data.fold.test
     assert of_pixels
-    outputs, sites, kept = [], [], list[Extremes]()
+    outputs, sites, extremes = [], [], None
     for pixels, site in _test_pixels(data, tiles):
         outputs.append(of_pixels(pixels))
         sites.append(site)
-        kept = [
-            Extremes.among(
-                [*kept, Extremes(pixels, fitted.need_of(outputs[-1]), site, np.empty((len(site), 0)))]
-            )
-        ]
+        unexplained = Extremes(pixels, fitted.need_of(outputs[-1]), site, np.empty((len(site), 0)))
+        extremes = Extremes.among([extremes, unexplained] if extremes else [unexplained])
+    assert extremes
+
     output, site = np.concatenate(outputs), np.concatenate(sites)
-    _, starts, counts = np.unique(site, return_index=True, return_counts=True)
-    mean = (np.add.reduceat(output, starts, dtype=float).T / counts).T
-    classifies = fitted.bin_values is not None
-    predictions.need[test] = fitted.need_of(mean)
-    predictions.bin[test] = mean.argmax(axis=1) if classifies else bin_of(predictions.need[test])
+    mean = means_by_owner(output, site)
+    predictions.need[test], predictions.bin[test] = fitted.need_of(mean), fitted.bin_of(mean)
     if tiles:
-        np.add.at(
-            predictions.tile_bins,
-            (site, output.argmax(axis=1) if classifies else bin_of(fitted.need_of(output))),
-            1,
-        )
-    explained = kept[0].explained(lambda pixels: fitted.need_of(of_pixels(pixels)), _typical_colour(data))
-    predictions.extremes = Extremes.among(
-        [explained, predictions.extremes] if predictions.extremes else [explained]
-    )
+        np.add.at(predictions.tile_bins, (site, fitted.bin_of(output)), 1)
+
+    explained = extremes.explained(lambda pixels: fitted.need_of(of_pixels(pixels)), _typical_colour(data))
+    earlier = predictions.extremes
+    predictions.extremes = Extremes.among([explained, earlier] if earlier else [explained])
 
 
 def run_method(method: Method, given: MethodInputs, folds: Iterable[FoldData]) -> Predictions:
@@ -107,12 +99,10 @@ def run_method(method: Method, given: MethodInputs, folds: Iterable[FoldData]) -
         fitted, test = learn(data), data.fold.test
         predictions.size_bytes = max(predictions.size_bytes, fitted.size_bytes)
         if fitted.of_sites:
-            predictions.need[test] = fitted.need_of(fitted.of_sites(test))
-            predictions.bin[test] = (
-                bin_of(predictions.need[test]) if fitted.fixed_bin is None else fitted.fixed_bin
-            )
+            outputs = fitted.of_sites(test)
+            predictions.need[test], predictions.bin[test] = fitted.need_of(outputs), fitted.bin_of(outputs)
         else:
-            _ask_about_pixels(fitted, data, method.sees == "tiles", predictions)
+            _predict_from_pixels(fitted, data, method.sees == "tiles", predictions)
     if method.sees != "tiles":
         # Every tile takes its site's bin.
         tile_counts = whole_tiles(pictures.valid, pictures.tile_px).sum(axis=(1, 2))

@@ -16,6 +16,7 @@ from foodsat_ground.paper.study.learner import (
     FoldData,
     Learner,
     MethodInputs,
+    means_by_owner,
     whole_pictures,
 )
 from foodsat_ground.predict.examples.dataset import Examples, Tiles
@@ -36,16 +37,10 @@ TILES_A_PRODUCT = 64
 PROCESS_FLOATS_A_SITE = 4
 
 
-def _means(rows: NDArray[np.floating], owner: Indices) -> Floats:
-    """Average the rows of each owner. `owner` rises."""
-    _, starts, counts = np.unique(owner, return_index=True, return_counts=True)
-    return np.add.reduceat(rows, starts, dtype=float) / counts[:, None]
-
-
 def mean_over_tiles(examples: Examples, extract: Extractor) -> Floats:
     everything = np.arange(len(examples.pictures))
     return np.concatenate(
-        [_means(extract(tiles), picture) for tiles, picture in examples.tiles_of(everything)]
+        [means_by_owner(extract(tiles), picture) for tiles, picture in examples.tiles_of(everything)]
     )
 
 
@@ -70,9 +65,9 @@ def ridge_on(features: Floats, extractor_bytes: int = 0) -> Learner:
     def learn(data: FoldData) -> Fitted:
         site, chosen = data.train.pictures.site, data.fold.train_pictures
         known, scaler = data.train.sites.take(data.fold.train), StandardScaler()
-        scaled = scaler.fit_transform(_means(features[chosen], site[chosen]))
+        scaled = scaler.fit_transform(means_by_owner(features[chosen], site[chosen]))
         ridge = Ridge(_best_penalty(scaled, known.value, group_sites(known)[0])).fit(scaled, known.value)
-        predicted = ridge.predict(scaler.transform(_means(features, site)))
+        predicted = ridge.predict(scaler.transform(means_by_owner(features, site)))
         return Fitted(extractor_bytes + FLOAT_BYTES * (features.shape[1] + 1), of_sites=predicted.__getitem__)
 
     return learn

@@ -14,9 +14,9 @@ from foodsat_ground.paper.study.saliency import SHOWN, Extremes
 from foodsat_ground.paper.study.scoring import RESAMPLES, SCORE_NAMES
 from foodsat_ground.paper.study.words import (
     LEAKY_WARNING,
-    Facts,
     cautions,
     interval_text,
+    rows_by_split,
     score_text,
     size_text,
     summary,
@@ -24,9 +24,13 @@ from foodsat_ground.paper.study.words import (
 from foodsat_ground.report import style
 from foodsat_ground.report.intervals import Interval, draw_intervals
 from foodsat_ground.report.page import Page
+from foodsat_ground.stage import Facts
 
 PANELS_A_ROW = 4
 MOST_POINTS = 5000
+OWN_PICTURES = re.compile(rf"(flattery|drivers-({'|'.join(METHODS)}))\.png")
+OURS = "flight"
+Cell = tuple[str, str]  # its text, and the small type below that
 
 
 def draw_predictions(figure: Figure, truth: Floats, by_method: dict[str, Predictions], target: str) -> None:
@@ -77,12 +81,6 @@ def draw_saliency(figure: Figure, extremes: Extremes, truth: Floats) -> None:
             100 * extremes.saliency[column], cmap=style.DIFFERENCE_COLOURS, vmin=-reach, vmax=reach
         )
     figure.colorbar(image, ax=panels, label="points of need", aspect=14, pad=0.01)
-
-
-OWN_PICTURES = re.compile(rf"(flattery|drivers-({'|'.join(METHODS)}))\.png")
-OURS = "flight"
-
-Cell = tuple[str, str]
 
 
 def _table(page: Page, header: list[str], rows: list[list[Cell]], caption: str) -> None:
@@ -187,13 +185,11 @@ def _drivers(page: Page, by_method: dict[str, Predictions], sites: Sites) -> Non
 
 
 def study_report(facts: Facts, by_method: dict[str, Predictions], sites: Sites) -> Page:
-    honest, leaky = (
-        [row for row in facts["methods"] if row["split"] == split] for split in ("places", "paper")
-    )
+    held_out, leaky = rows_by_split(facts)
     page = Page(f"Predicting {facts['target']}: every method on the same folds", summary(facts))
-    best = max(honest, key=lambda row: row["r2"]["value"])
+    best = max(held_out, key=lambda row: row["r2"]["value"])
     named = {
-        row["method"]: row for row in (best, *honest) if row is best or row["method"] in (OURS, "location")
+        row["method"]: row for row in (best, *held_out) if row is best or row["method"] in (OURS, "location")
     }
     page.headlines(
         {
@@ -203,7 +199,7 @@ def study_report(facts: Facts, by_method: dict[str, Predictions], sites: Sites) 
     )
     if notes := " ".join(cautions(facts)):
         page.note(notes)
-    _scores(page, facts, honest)
+    _scores(page, facts, held_out)
     if leaky:
         _leak(page, leaky)
     page.heading("Every site")

@@ -81,7 +81,7 @@ class Runner:
             self._common_key,
             method.night != "no" and self._night_key,
             method.budget and settings.budget,
-            method.name.startswith("flight") and settings.epochs,
+            method.flight and settings.epochs,
             method.imagenet
             and settings.resnet_weights
             and sha256_of(find_resnet_weights(settings.resnet_weights)),
@@ -116,10 +116,8 @@ class Runner:
             given = replace(given, imagenet=read_resnet_weights(find_resnet_weights(settings.resnet_weights)))
         if method.landcover_dense:
             network, run = self._landcover.load(method.landcover_dense)
-            given, earlier = (
-                replace(given, landcover=network),
-                {name: run[name] for name in ("wall_s", "cpu_s")},
-            )
+            given = replace(given, landcover=network)
+            earlier = {name: run[name] for name in ("wall_s", "cpu_s")}
             seen = round(run["recipe"]["epochs"] * run["pictures"]["train"])
             budgets.insert(0, f"{seen:,} land-cover pictures once")
         method.load()  # importing is no part of its time
@@ -128,7 +126,9 @@ class Runner:
             given = replace(given, unlabelled=self._opened.unlabelled_tiles())
         if method.night == "needed":
             given = replace(given, night=night_examples(self._opened, settings, self._cache))
-        predictions = run_method(method, given, track(folds, method.name) if sys.stderr.isatty() else folds)
+        # The flight network's training draws bars of its own, and two at once would overwrite each other.
+        show_bar = sys.stderr.isatty() and not method.flight
+        predictions = run_method(method, given, track(folds, method.name) if show_bar else folds)
         facts = {"budget": ", then ".join(filter(None, budgets)), "folds": len(folds), **stopwatch.read()}
         write_checkpoint(self._path(method, split), facts, predictions.arrays())
         return Finished(predictions, facts | {"cached": False})

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Field, model_validator
 
 from foodsat_ground.paper.landcover.settings import ResnetWeights
-from foodsat_ground.predict.settings import ExampleOptions
+from foodsat_ground.predict.settings import Epochs, ExampleOptions
 from foodsat_ground.settings import InputPaths, Seed, split_commas
 
 RESNET_SHARE = 0.5  # in each fold
@@ -29,7 +29,8 @@ class CompareSettings(ExampleOptions):
         "Those already finished in --out stay in the table.",
     )
     split: SplitName = Field(
-        "places", description="`paper` adds the paper's leaky split, and shows how much it flatters."
+        "places",
+        description="`paper` adds the paper's leaky split, and shows how much it inflates the scores.",
     )
     threshold: float | None = Field(
         None,
@@ -44,7 +45,7 @@ class CompareSettings(ExampleOptions):
         description="How many tiles the paper's network trains on in each fold. The other large networks "
         "get a multiple of it, which the table states.",
     )
-    epochs: float | None = Field(None, gt=0, le=10_000, description="The flight network's, as in `train`.")
+    epochs: Epochs = Field(None, description="The flight network's epochs, as in `train`.")
     landcover: InputPaths = Field(
         [],
         description="Land-cover pictures to start from, or a run of `train --landcover --network paper`. "

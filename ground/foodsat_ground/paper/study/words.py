@@ -1,11 +1,9 @@
 """What the terminal and the report both say about a comparison."""
 
 from collections.abc import Iterator
-from typing import Any
 
+from foodsat_ground.stage import Facts
 from foodsat_shared.words import number_text
-
-Facts = dict[str, Any]
 
 PAPER_PIXEL_M = 2.4
 FEW_SITES = 5
@@ -15,6 +13,12 @@ LEAKY_WARNING = (
     "The paper's LEAKY split, which flatters. Tile methods are scored on a fifth of the tiles of pictures "
     "that they trained on; the others on sites drawn at random, whose neighbours they trained on."
 )
+
+
+def rows_by_split(facts: Facts) -> tuple[list[Facts], list[Facts]]:
+    """Return the rows of spatial cross-validation, and those of the paper's leaky split."""
+    rows = facts["methods"]
+    return [row for row in rows if not row["leaky"]], [row for row in rows if row["leaky"]]
 
 
 def score_text(score: Facts, name: str) -> str:

@@ -1,9 +1,10 @@
-"""Dealing whole scenes into folds, and scoring each with the detector that never saw it."""
+"""Assigning whole scenes to folds, and scoring each with the detector that never saw it."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import expit
 
 from foodsat_ground.data.model.detector import ErrorRates
@@ -21,7 +22,9 @@ from foodsat_ground.predict.clouds.settings import DetectorSettings
 from foodsat_ground.predict.clouds.tiles import best_threshold
 from foodsat_ground.predict.examples.dataset import Tiles
 from foodsat_ground.predict.export.pack import open_predictor
+from foodsat_ground.progress import track
 from foodsat_ground.stage import Facts
+from foodsat_ground.weather.history.legend import Mask
 from foodsat_shared import FoodsatError
 
 FOLDS = 4
@@ -46,8 +49,8 @@ class HeldOutScores(NamedTuple):
     rows: list[dict[str, Any]]  # one for each scene
 
 
-def deal_folds(scenes: list[SceneFiles]) -> list[int]:
-    """Deal scenes in turn. Where there are several folders, each stays whole: it may hold one place."""
+def assign_folds(scenes: list[SceneFiles]) -> list[int]:
+    """Assign scenes to folds in turn. Each of several folders stays whole, as it may show one place."""
     folders = [scene.picture.parent for scene in scenes]
     groups = folders if len(set(folders)) > 1 else [scene.picture for scene in scenes]
     turns = {group: turn for turn, group in enumerate(dict.fromkeys(groups))}
@@ -57,9 +60,8 @@ def deal_folds(scenes: list[SceneFiles]) -> list[int]:
 def cut_scenes(settings: DetectorSettings, rng: np.random.Generator) -> list[SceneTiles]:
     assert settings.clouds
     found, scenes = find_scene_files(settings.clouds), []
-    for files, fold, (picture, pixels) in zip(
-        found, deal_folds(found), read_scenes(found, settings), strict=True
-    ):
+    pictures = track(read_scenes(found, settings), "Reading scenes", len(found))
+    for (picture, pixels), files, fold in zip(pictures, found, assign_folds(found), strict=True):
         scored = picture.grid_tiles(MOST_SCORED_TILES // len(found), rng)
         count = min(TRAINING_TILES_A_SCORED_TILE * len(scored), MOST_TRAINING_TILES // len(found))
         scenes.append(SceneTiles(files.name, fold, picture.random_tiles(count, rng), scored, pixels))
@@ -81,6 +83,22 @@ def int8_logits(tflite: bytes, tiles: Tiles) -> Logits:
     """Score on the flight engine."""
     predictor = open_predictor(tflite, ModelSpec())
     return predictor.outputs(predictor.tile_scores(tiles))[:, 0]
+
+
+def _scene_rows(
+    scenes: list[SceneTiles], scene_of: NDArray[np.intp], cloudy: Mask, called: Mask
+) -> list[dict[str, Any]]:
+    kinds = {
+        "tiles": np.ones_like(cloudy),
+        "cloudy": cloudy,
+        "missed": cloudy & ~called,
+        "false_alarms": called & ~cloudy,
+    }
+    counts = {name: np.bincount(scene_of[chosen], minlength=len(scenes)) for name, chosen in kinds.items()}
+    return [
+        {"scene": scene.name, "fold": scene.fold, **{name: int(each[index]) for name, each in counts.items()}}
+        for index, scene in enumerate(scenes)
+    ]
 
 
 def score_held_out(scenes: list[SceneTiles], networks: list[bytes]) -> HeldOutScores:
@@ -115,15 +133,5 @@ def score_held_out(scenes: list[SceneTiles], networks: list[bytes]) -> HeldOutSc
         "tiles": len(tiles),
         "cloudy_share": float(cloudy.mean()),
     }
-    kinds = {
-        "tiles": np.ones_like(cloudy),
-        "cloudy": cloudy,
-        "missed": cloudy & ~called,
-        "false_alarms": called & ~cloudy,
-    }
-    counts = {name: np.bincount(scene_of[chosen], minlength=len(scenes)) for name, chosen in kinds.items()}
-    rows = [
-        {"scene": scene.name, "fold": scene.fold, **{name: int(each[index]) for name, each in counts.items()}}
-        for index, scene in enumerate(scenes)
-    ]
+    rows = _scene_rows(scenes, scene_of, cloudy, called)
     return HeldOutScores(errors, fit_logit_gain(cloudy, logits), scores, rows)

@@ -60,9 +60,7 @@ class BatchSampler:
         ]
         counts = [count for _, _, count in self._groups]
         self.cloudy = np.repeat(np.array([0, 1, 0, 1], np.float32), counts)
-        self._most_gain = np.repeat([MOST_REAL_GAIN, MOST_RENDERED_GAIN], [REAL_TILES, RENDERED_TILES])[
-            :, None
-        ]
+        self._most_gain = np.repeat([MOST_REAL_GAIN, MOST_RENDERED_GAIN], [REAL_TILES, RENDERED_TILES])
         self._grain = rng.standard_normal((1024, TILE_PX**2, 3), np.float32)
 
     def tiles(self) -> Tiles:
@@ -70,7 +68,7 @@ class BatchSampler:
         tiles = np.concatenate(
             [pool[members[rng.integers(len(members), size=n)]] for pool, members, n in self._groups]
         )
-        gains = self._most_gain ** rng.uniform(-1, 1, (count, 1)) * rng.normal(1, TINT, (count, 3))
+        gains = self._most_gain[:, None] ** rng.uniform(-1, 1, (count, 1)) * rng.normal(1, TINT, (count, 3))
         noise = MOST_NOISE_LEVELS * rng.random((count, 1, 1), np.float32) ** 3
         levels = tiles.reshape(count, -1, 3) * gains[:, None].astype(np.float32)
         levels += noise * self._grain[rng.integers(len(self._grain), size=count)] + 0.5

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -52,8 +53,7 @@ class CloudPictures:
         windows = (
             Window(n // across * side_px, n % across * side_px, side_px, side_px) for n in tried.tolist()
         )
-        for _, window in zip(range(most), filter(self.imagery.covers, windows), strict=False):
-            yield window
+        return islice(filter(self.imagery.covers, windows), most)
 
 
 def _masks(options: RealCloudOptions, own: Grid) -> list[tuple[Grid, Mask, Mask]]:
@@ -107,9 +107,8 @@ def open_cloud_pictures(options: RealCloudOptions, like: PixelSpec) -> CloudPict
     same_sensor = own.pixels.source_dtype == like.source_dtype
     if not (stretch or same_sensor):
         stretch = (0, 255) if own.pixels.source_dtype == "uint8" else _clear_land_stretch(pictures)
-    ratio = (
-        own.pixels.pixel_size_m / like.pixel_size_m if own.pixels.pixel_size_m and like.pixel_size_m else 1
-    )
+    own_m, model_m = own.pixels.pixel_size_m, like.pixel_size_m
+    ratio = own_m / model_m if own_m and model_m else 1
     if 1 / SAME_SCALE_RATIO <= ratio <= SAME_SCALE_RATIO:
-        like = like.model_copy(update={"pixel_size_m": None, "pixel_width_m": None})
+        like = like.at_any_size()
     return replace(pictures, imagery=_open(options, bands=options.cloud_bands, like=like, stretch=stretch))

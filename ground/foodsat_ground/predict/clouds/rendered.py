@@ -1,5 +1,6 @@
 """Tiles of generated clouds and their shadows over NASA's Blue Marble: the only kilometre pixels at hand."""
 
+import math
 from importlib.resources import files
 
 import numpy as np
@@ -52,14 +53,13 @@ def ground_tiles(count: int, held_out: bool, rng: np.random.Generator) -> Tiles:
         # Twice as many as are needed, since some have snow.
         rows, cols = np.divmod(rng.choice(places, 2 * count // len(GROUND_SIDES_PX) + 1), corners.shape[1])
         crops = sliding_window_view(globe, (side, side, 3))[rows, cols, 0]
-        crops = crops[~(crops >= SNOW_LEVEL).all(axis=3).any(axis=(1, 2))][
-            : -(-count // len(GROUND_SIDES_PX))
-        ]
-        parts.append(_enlarged(crops))
+        snowy = (crops >= SNOW_LEVEL).all(axis=3).any(axis=(1, 2))
+        parts.append(_enlarged(crops[~snowy][: math.ceil(count / len(GROUND_SIDES_PX))]))
     return rng.permutation(np.concatenate(parts))[:count]
 
 
 def _enlarged(crops: Tiles) -> Tiles:
+    """Resize to a tile by bilinear interpolation, as one matrix product."""
     side = crops.shape[1]
     taps = np.stack([np.interp(np.linspace(0, side - 1, TILE_PX), range(side), one) for one in np.eye(side)])
     weights = np.kron(np.kron(taps, taps), np.eye(3)).astype(np.float32)

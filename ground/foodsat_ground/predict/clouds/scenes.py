@@ -42,7 +42,8 @@ def find_scene_files(folder: Path) -> list[SceneFiles]:
         name, is_mask = MASK_ENDING.subn("", path.relative_to(folder).with_suffix("").as_posix())
         if (twin := (masks if is_mask else pictures).setdefault(name.casefold(), path)) != path:
             raise FoodsatError(f"{path}: {twin.name} has the same name. Keep one of them.")
-    for key in sorted(pictures.keys() ^ masks.keys()):
+    if unpaired := pictures.keys() ^ masks.keys():
+        key = min(unpaired)
         if key in masks:
             raise FoodsatError(f"{masks[key]}: its picture is not beside it. Add that, or remove the mask.")
         raise FoodsatError(
@@ -73,7 +74,7 @@ def _read_mask(path: Path, picture: Grid) -> Shares:
         values = colours[0]
         if (colours[1:] != values).any():
             raise FoodsatError(f"{path}: it is in colour. Save it in grey. {MASK_RULE}")
-        if dataset.nodata in (0, 1):  # a GIS hides one class so
+        if dataset.nodata in (0, 1):  # set only to make one class transparent in a GIS
             known[:] = True
     known &= ~np.isnan(values)
     lowest, highest = values.min(initial=0, where=known), values.max(initial=0, where=known)

@@ -3,7 +3,7 @@
 from pydantic import Field, model_validator
 
 from foodsat_ground.data.imagery_options import ImageryOptions
-from foodsat_ground.predict.settings import TrainSettings
+from foodsat_ground.predict.settings import Epochs, LearningRate
 from foodsat_ground.settings import InputPath, Seed
 
 
@@ -11,8 +11,8 @@ class DetectorSettings(ImageryOptions):
     clouds: InputPath | None = Field(
         None, description="Train a cloud detector on this folder, in which NAME_mask.png labels NAME.png."
     )
-    epochs: float | None = TrainSettings.model_fields["epochs"]  # type: ignore[assignment]
-    learning_rate: float | None = TrainSettings.model_fields["learning_rate"]  # type: ignore[assignment]
+    epochs: Epochs = None
+    learning_rate: LearningRate = None
     seed: Seed = 0
 
     @model_validator(mode="after")

@@ -66,7 +66,7 @@ def train_detector(out: Path, settings: DetectorSettings) -> Facts:
         "network_bytes": len(flown.tflite),
     }
     # It is trained over many pixel sizes, so no imagery is to be resampled for it.
-    pixels = scenes[0].pixels.model_copy(update={"pixel_size_m": None, "pixel_width_m": None})
+    pixels = scenes[0].pixels.at_any_size()
     outputs = OutputSpec(cloud_index=0, cloud_gain=held_out.logit_gain, names=("cloud",))
     card = {
         "inputs": recorded({"clouds": settings.clouds}),

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from foodsat_ground.predict.dhs.codes import as_count, decoded
 from foodsat_ground.predict.dhs.recode_file import Recode, read_recode
@@ -9,12 +10,23 @@ from foodsat_shared import FoodsatError
 
 SCORES = "70", "71", "72"
 LEAST_SHARE_FOUND = 0.95
-# By the HW file's key: the recode's key, its columns of line numbers, its z-scores' prefix, and its name.
+
+
+class Join(NamedTuple):
+    """How a recode identifies a child."""
+
+    key: str
+    line_columns: tuple[str, ...]
+    score_prefix: str
+    recode_name: str
+
+
+# By the HW file's own key.
 JOINS = {
-    "hwhhid": ("hhid", ("hvidx", "hc0"), "hc", "household-member (PR)"),
-    "hwcaseid": ("caseid", ("bidx", "midx", "hwidx"), "hw", "children's (KR)"),
+    "hwhhid": Join("hhid", ("hvidx", "hc0"), "hc", "household-member (PR)"),
+    "hwcaseid": Join("caseid", ("bidx", "midx", "hwidx"), "hw", "children's (KR)"),
 }
-JOIN_COLUMNS = {name for key, lines, *_ in JOINS.values() for name in (key, *lines)}
+JOIN_COLUMNS = {name for join in JOINS.values() for name in (join.key, *join.line_columns)}
 
 
 def _children(recode: Recode, key: str, line: str) -> list[tuple[str, float]]:

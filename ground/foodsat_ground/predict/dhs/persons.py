@@ -46,9 +46,9 @@ MICS = RecodeLayout(
     ("haz2", "whz2", "waz2"),
     flags=("hazflag", "whzflag", "wazflag"),
 )
-KINDS = MEMBERS, CHILDREN, MICS
+LAYOUTS = MEMBERS, CHILDREN, MICS
 COLUMNS = {
-    name for kind in KINDS for part in kind[1:] for name in ([part] if isinstance(part, str) else part)
+    name for layout in LAYOUTS for part in layout[1:] for name in ([part] if isinstance(part, str) else part)
 } - {""}
 
 
@@ -64,70 +64,70 @@ class Persons:
     residence: NDArray[np.object_]  # urban, rural or empty
 
 
-def _kind_of(recode: Recode) -> RecodeLayout:
+def _layout_of(recode: Recode) -> RecodeLayout:
     has = recode.columns.__contains__
-    kind = next((kind for kind in KINDS if has(kind.cluster)), None)
-    if kind is None and has("hwline"):
+    layout = next((layout for layout in LAYOUTS if has(layout.cluster)), None)
+    if layout is None and has("hwline"):
         raise FoodsatError(
             f"{recode.source}: it is an HW file, which has no clusters or sample weights. Give it with "
             "--heights, and name that survey's household-member (PR) or children's (KR) file."
         )
-    if kind is None:
+    if layout is None:
         raise FoodsatError(
             f"{recode.source}: it has none of hv001, v001 and HH1, so it is no DHS recode or MICS file. Give "
             "the household-member (PR) or the children's (KR) file of DHS, or ch.sav of MICS."
         )
-    if not any(map(has, kind.scores)):
+    if not any(map(has, layout.scores)):
         mend = (
             "Give the children's file, ch.sav, of MICS round 4 or later."
-            if kind is MICS
+            if layout is MICS
             else "Give the household-member (PR) or the children's (KR) file of a survey that measured "
             "children; for one from before 2007, add its HW file with --heights."
         )
         raise FoodsatError(
-            f"{recode.source}: it has no {kind.scores[0]}, height for age by the WHO standards. {mend}"
+            f"{recode.source}: it has no {layout.scores[0]}, height for age by the WHO standards. {mend}"
         )
-    for name in filter(None, (kind.weight, kind.slept_here)):
+    for name in filter(None, (layout.weight, layout.slept_here)):
         if not has(name):
             raise FoodsatError(
                 f"{recode.source}: it has no {name}, which the survey's rules need. Keep that column."
             )
-    return kind
+    return layout
 
 
-def _z_hundredths(recode: Recode, kind: RecodeLayout, index: int) -> Floats:
-    name = kind.scores[index]
-    if kind is not MICS:
+def _z_hundredths(recode: Recode, layout: RecodeLayout, index: int) -> Floats:
+    name = layout.scores[index]
+    if layout is not MICS:
         return np.array(decoded(recode, name, codes.as_z_hundredths, "a z-score in whole hundredths"), float)
     z = np.array(decoded(recode, name, codes.as_mics_z_hundredths, "a z-score"), float)
     low, high = PLAUSIBLE_HUNDREDTHS[index]
     flagged = (z < low) | (z > high)
-    if kind.flags[index] in recode.columns:
-        flagged |= np.array(decoded(recode, kind.flags[index], codes.as_mics_flag), bool)
+    if layout.flags[index] in recode.columns:
+        flagged |= np.array(decoded(recode, layout.flags[index], codes.as_mics_flag), bool)
     return np.where(flagged & (z < codes.IMPLAUSIBLE), codes.IMPLAUSIBLE, z)
 
 
-def _weights(recode: Recode, kind: RecodeLayout) -> Floats:
-    if kind is MICS:  # a child whose interview was not completed may have none
-        return np.nan_to_num(decoded(recode, kind.weight, codes.as_number, "a weight"))
-    return np.array(decoded(recode, kind.weight, codes.as_count, "a weight in millionths"), float) / 1e6
+def _weights(recode: Recode, layout: RecodeLayout) -> Floats:
+    if layout is MICS:  # a child whose interview was not completed may have none
+        return np.nan_to_num(decoded(recode, layout.weight, codes.as_number, "a weight"))
+    return np.array(decoded(recode, layout.weight, codes.as_count, "a weight in millionths"), float) / 1e6
 
 
 def read_persons(path: Path, region_column: str | None, heights: Path | None = None) -> Persons:
     names = COLUMNS | {"hwline"} | (JOIN_COLUMNS if heights else set())
     recode = read_recode(path, names | ({region_column.lower()} if region_column else set()))
     recode = with_heights(recode, heights) if heights else recode
-    kind, has = _kind_of(recode), recode.columns.__contains__
+    layout, has = _layout_of(recode), recode.columns.__contains__
     if region_column and not has(region_column.lower()):
         raise FoodsatError(f"{recode.source}: it has no column {region_column}. Correct --region.")
-    region = (region_column or kind.region).lower()
+    region = (region_column or layout.region).lower()
 
-    cluster = np.array(decoded(recode, kind.cluster, codes.as_count, "a cluster's number"), float)
-    weight = _weights(recode, kind)
+    cluster = np.array(decoded(recode, layout.cluster, codes.as_count, "a cluster's number"), float)
+    weight = _weights(recode, layout)
     z_hundredths = {
-        indicator: _z_hundredths(recode, kind, index)
+        indicator: _z_hundredths(recode, layout, index)
         for index, indicator in enumerate(INDICATORS)
-        if has(kind.scores[index])
+        if has(layout.scores[index])
     }
     measured = (np.array(list(z_hundredths.values())) < codes.UNMEASURED).any(axis=0)
     if (broken := measured & ~((weight >= 0) & (cluster >= 0))).any():
@@ -137,12 +137,12 @@ def read_persons(path: Path, region_column: str | None, heights: Path | None = N
         )
     kept, blank = np.isfinite(cluster), [""] * len(cluster)
     slept_here = (
-        decoded(recode, kind.slept_here, codes.as_slept_here, "yes or no") if kind.slept_here else kept
+        decoded(recode, layout.slept_here, codes.as_slept_here, "yes or no") if layout.slept_here else kept
     )
-    residence = decoded(recode, kind.residence, codes.as_residence) if has(kind.residence) else blank
-    countries = (cell_text(cell)[:2].upper() for cell in recode.columns.get(kind.country, ()))
+    residence = decoded(recode, layout.residence, codes.as_residence) if has(layout.residence) else blank
+    countries = (cell_text(cell)[:2].upper() for cell in recode.columns.get(layout.country, ()))
     return Persons(
-        kind=kind.name,
+        kind=layout.name,
         country=next(filter(None, countries), ""),
         cluster=cluster[kept].astype(np.int64),
         weight=weight[kept],

@@ -2,6 +2,7 @@
 
 import csv
 import shutil
+import sys
 import tempfile
 from collections.abc import Collection
 from contextlib import suppress
@@ -16,10 +17,12 @@ from foodsat_ground.data.tables.reading import SNIFFED_LETTERS, find_header
 from foodsat_shared import FoodsatError
 from foodsat_shared.files import check_is_file
 
-SUFFIXES = (".dta", ".sav", ".csv", ".tsv", ".txt")
+ZIPPED_SUFFIXES = (".dta", ".sav", ".csv")  # in order of preference; a .txt in a zip is a read-me
+SUFFIXES = (*ZIPPED_SUFFIXES, ".tsv", ".txt")
 MAX_RECODE_BYTES = 8 * 2**30
 MAX_PERSONS = 5_000_000
 MAX_LINE_LETTERS = 2**20
+SLOW_FROM_BYTES = 2**27
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,13 +116,18 @@ def _read_csv(path: Path, source: str, names: Collection[str]) -> Recode:
 
 
 def _read(path: Path, source: str, names: Collection[str]) -> Recode:
+    # pyreadstat reads a file in one call, so there are no steps for a progress bar to count.
+    if (size := path.stat().st_size) >= SLOW_FROM_BYTES:
+        print(f"Reading {source} ({size / 1e6:,.0f} MB).", file=sys.stderr)
     return (_read_binary if path.suffix.lower() in (".dta", ".sav") else _read_csv)(path, source, names)
 
 
 def _read_zipped(path: Path, names: Collection[str]) -> Recode:
     with open_zip(path, MAX_RECODE_BYTES) as archive, tempfile.TemporaryDirectory() as scratch:
         members = [name for name in archive.namelist() if "__MACOSX" not in name]
-        by_suffix = ([name for name in members if name.lower().endswith(suffix)] for suffix in SUFFIXES[:3])
+        by_suffix = (
+            [name for name in members if name.lower().endswith(suffix)] for suffix in ZIPPED_SUFFIXES
+        )
         found = next(filter(None, by_suffix), [])
         # MICS packs all of its files together.
         found = [name for name in found if Path(name).stem.lower() == "ch"] or found

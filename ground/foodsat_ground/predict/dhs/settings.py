@@ -14,5 +14,5 @@ class SurveySettings(Settings):
     min_children: int = Field(
         2,
         ge=1,
-        description="Leave out a cluster with fewer measured children: one child's row is a person's.",
+        description="Leave out clusters with fewer measured children, to keep one child's result private.",
     )

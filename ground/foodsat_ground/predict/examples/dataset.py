@@ -14,14 +14,14 @@ from foodsat_ground.data.imagery import Imagery
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.predict.examples.site_windows import windows_in_pictures, windows_on_grid
 from foodsat_ground.predict.validation.scores import Indices
+from foodsat_ground.progress import track
 from foodsat_onboard.tiles import split_tiles
 from foodsat_shared import FoodsatError
 from foodsat_shared.files import naming_write_faults
 
-PICTURES_A_TASK = 64
-
 Tiles = NDArray[np.uint8]
 
+PICTURES_A_TASK = 64
 PIXELS_A_READ = 2**22
 
 
@@ -70,9 +70,8 @@ def cut_pictures(
         TemporaryFile(dir=scratch) as pixels_file,
         TemporaryFile(dir=scratch) as valid_file,
     ):
-        for cut, (pixels, valid) in zip(
-            cuts, read_windows(imagery, [cut.window for cut in cuts]), strict=True
-        ):
+        pictures = read_windows(imagery, [cut.window for cut in cuts])
+        for (pixels, valid), cut in zip(track(pictures, "Cutting pictures", len(cuts)), cuts, strict=True):
             if whole_tiles(valid, tile_px).any():
                 # A plain picture that is smaller than the cut leaves the rest without data.
                 missing = (0, size_px - valid.shape[0]), (0, size_px - valid.shape[1])
@@ -106,7 +105,7 @@ class Examples:
         return np.flatnonzero(np.isin(self.pictures.site, sites))
 
     def in_reads(self, chosen: Indices) -> list[Indices]:
-        """Part the chosen pictures into groups that fit in memory."""
+        """Split the chosen pictures into groups that fit in memory."""
         step = max(1, PIXELS_A_READ // self.pictures.pixels.shape[1] ** 2)
         return [chosen[start : start + step] for start in range(0, len(chosen), step)]
 

@@ -19,7 +19,7 @@ LEAST_SCALE, SCALE_LIMIT = np.float32(2**-100), 256
 
 
 class Refusal(Exception):
-    """How one operator is used in a way that the engine lacks."""
+    """An operator is used in a way that the engine lacks. The message follows the operator's name."""
 
 
 def checked_scales(scales: Any) -> Any:

@@ -27,11 +27,13 @@ class Value:
     padding: Any = None  # [rows and columns, before and after], which the next convolution must add
 
     def picture(self) -> Shape:
+        """Return its rows, columns and channels, unless a reshape has hidden them."""
         if self.tensor.shape[1:] != self.shape and self.padding is None:
             raise Refusal("after a reshape")
         return self.shape
 
     def channels_last(self) -> "Value":
+        """Return itself, unless a reshape has moved its channels off the last axis."""
         if self.tensor.shape[-1] != self.shape[2]:
             raise Refusal("after a reshape")
         return self

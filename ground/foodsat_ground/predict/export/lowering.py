@@ -40,8 +40,7 @@ class Unpackable(FoodsatError):
         self.reasons = reasons
         super().__init__(
             f"{source}: libfoodsat cannot take {'; '.join(reasons)}. docs/methods/engine.md lists what it "
-            "takes. "
-            "Change the network, or fly it on LiteRT."
+            "takes. Change the network, or fly it on LiteRT."
         )
 
 

@@ -1,4 +1,4 @@
-"""A user's own .tflite: given the ends that fly, told what its outputs mean, and tried on varied tiles."""
+"""Adapting a user's own .tflite to int8 pixels and scores, and checking that its outputs vary."""
 
 import math
 from dataclasses import dataclass
@@ -77,17 +77,17 @@ def adapt(tflite: bytes, settings: ExportSettings, source: str) -> OwnNetwork:
 
 def _probe_tiles(tile_px: int, bands: int) -> NDArray[np.uint8]:
     """Tiles from dark to bright, from grey to vivid, and from smooth to rough."""
-    rng, count = np.random.default_rng(0), int(np.clip(PROBE_VALUES // (tile_px**2 * bands), 64, PROBE_TILES))
-    brightness, vividness, roughness = rng.uniform((10, 0, 0), (250, 30, 30), (count, 3)).T[
-        ..., None, None, None
-    ]
+    rng = np.random.default_rng(0)
+    count = int(np.clip(PROBE_VALUES // (tile_px**2 * bands), 64, PROBE_TILES))
+    drawn = rng.uniform((10, 0, 0), (250, 30, 30), (count, 3))
+    brightness, vividness, roughness = drawn.T.reshape(3, count, 1, 1, 1)
     tints = vividness * rng.normal(size=(count, 1, 1, bands))
     textures = roughness * rng.normal(size=(count, tile_px, tile_px, 1))
     return (brightness + tints + textures).clip(0, 255).astype(np.uint8)
 
 
 def check_not_saturated(predictor: Predictor, source: str) -> None:
-    """Cloud may rightly be sure everywhere, as long as it is not always sure of the same thing."""
+    """Refuse outputs that hardly vary. Cloud may be 0 or 1 on every tile, if it is not the same on all."""
     outputs = predictor.spec.outputs
     scores = predictor.tile_scores(_probe_tiles(predictor.ends.tile_px, predictor.ends.bands))
     shares = {}

@@ -2,7 +2,6 @@
 
 import hashlib
 import zlib
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,14 +29,13 @@ def _test_pixels(tiles: int, tile_px: int, bands: int) -> bytes:
     """Noise on a ramp from dark to bright: noise alone would give all tiles much the same scores."""
     pixels = (tile_px - 1) * (tile_px + 1) + tiles * tile_px
     # A hash gives the same bytes in every numpy.
-    noise = np.frombuffer(hashlib.shake_128(b"foodsat").digest(pixels * bands), np.int8).reshape(
-        pixels, bands
-    )
+    digest = hashlib.shake_128(b"foodsat").digest(pixels * bands)
+    noise = np.frombuffer(digest, np.int8).reshape(pixels, bands)
     ramp = np.arange(pixels)[:, None] * 384 // pixels - 64
     return (ramp + noise // 2).clip(0, 255).astype(np.uint8).tobytes()
 
 
-def _header(tflite: bytes, spec: ModelSpec, ends: Ends, source: str) -> ModelHeader:
+def _header(tflite: bytes, spec: ModelSpec, ends: Ends, test_tiles: int, source: str) -> ModelHeader:
     levels = {}
     for name, (index, shares) in share_tables(ends, spec.outputs).items():
         if not 0 <= index < ends.outputs:
@@ -46,9 +44,9 @@ def _header(tflite: bytes, spec: ModelSpec, ends: Ends, source: str) -> ModelHea
             )
         levels[name] = index, np.rint(shares * LEVEL_ONE).astype(np.uint8).tobytes()
     pixel_size_mm = min(round((spec.pixels.pixel_size_m or 0) * 1000), 2**32 - 1)
-    pixels = _test_pixels(TEST_TILES, ends.tile_px, ends.bands)
+    pixels = _test_pixels(test_tiles, ends.tile_px, ends.bands)
     sizes = ends.tile_px, ends.bands, ends.outputs
-    return ModelHeader(zlib.crc32(tflite), pixel_size_mm, *sizes, levels, TEST_TILES, pixels)
+    return ModelHeader(zlib.crc32(tflite), pixel_size_mm, *sizes, levels, test_tiles, pixels)
 
 
 def _test_scores(model: Model, header: ModelHeader) -> bytes:
@@ -64,8 +62,7 @@ def pack(tflite: bytes, spec: ModelSpec, source: str = MODEL_TFLITE) -> bytes:
     if passed := limits_passed(layers, ends.tile_px, ends.bands):
         raise Unpackable(source, passed)
     tiles = min(TEST_TILES, lib.FS_MAX_TILE_WORK // tile_work(layers))
-    pixels = _test_pixels(tiles, ends.tile_px, ends.bands)
-    header = replace(_header(tflite, spec, ends, source), test_tiles=tiles, test_pixels=pixels)
+    header = _header(tflite, spec, ends, tiles, source)
     # The known scores are libfoodsat's own, since LiteRT's last bit depends on the host's CPU.
     untested = Model(write_model_file(header, layers, bytes(tiles * ends.outputs)), kernel="auto")
     return write_model_file(header, layers, _test_scores(untested, header))
@@ -91,7 +88,7 @@ def _litert_selftest(tflite: bytes, header: ModelHeader, source: str) -> dict[st
 def describe_model(tflite: bytes, spec: ModelSpec, source: str = MODEL_TFLITE) -> dict[str, Any]:
     """Return what the manifest says of a .tflite, and model.bin says of itself."""
     ends = read_ends(tflite, source)
-    header = _header(tflite, spec, ends, source)
+    header = _header(tflite, spec, ends, TEST_TILES, source)
     return {
         "id": header.id,
         "spec": spec.model_dump(mode="json"),

@@ -6,6 +6,15 @@ from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
 from foodsat_ground.settings import Applies, Settings, as_list, rules, split_commas
 
+OWN_NETWORK_SETTINGS = (
+    "need_output",
+    "cloud_output",
+    "input_range",
+    "input_mean",
+    "input_std",
+    "pixel_size_m",
+)
+
 
 def _numbers(value: Any) -> Any:
     return value if value is None else as_list(split_commas(value))
@@ -23,7 +32,7 @@ class ExportSettings(Settings):
             "max_need_error max_cloud_error", "on a run, which has float outputs", lambda from_run: from_run
         ),
         Applies(
-            "need_output cloud_output input_range input_mean input_std pixel_size_m",
+            " ".join(OWN_NETWORK_SETTINGS),
             "on a .tflite file, since a run knows its own",
             lambda from_run: not from_run,
         ),

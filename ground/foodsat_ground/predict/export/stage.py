@@ -16,12 +16,12 @@ from foodsat_ground.predict.export.graph import read_graph
 from foodsat_ground.predict.export.lowering import Unpackable
 from foodsat_ground.predict.export.own_network import adapt, check_not_saturated
 from foodsat_ground.predict.export.pack import describe_model, pack
-from foodsat_ground.predict.export.settings import ExportSettings
+from foodsat_ground.predict.export.settings import OWN_NETWORK_SETTINGS, ExportSettings
 from foodsat_ground.quiet import silenced
 from foodsat_ground.stage import Facts
 from foodsat_onboard import Model, Policy
 from foodsat_shared import FoodsatError
-from foodsat_shared.files import read_bytes
+from foodsat_shared.files import check_is_file, read_bytes
 from foodsat_shared.manifest import (
     CLOUD_NETWORK,
     NEED_MAP,
@@ -35,15 +35,6 @@ if TYPE_CHECKING:
     from foodsat_ground.data.model.detector import DetectorRun
     from foodsat_ground.data.model.run import StoredRun
 
-OWN_NETWORK_SETTINGS = (
-    "need_output",
-    "cloud_output",
-    "input_range",
-    "input_mean",
-    "input_std",
-    "pixel_size_m",
-)
-
 
 @dataclass(frozen=True)
 class _Network:
@@ -56,6 +47,8 @@ class _Network:
 
 
 def export(source: Path, out: Path, settings: ExportSettings) -> Facts:
+    if not source.is_dir():
+        check_is_file(source)  # or a mistyped run would be taken for a .tflite file
     settings.refuse_idle(from_run=source.is_dir())
     network = _from_run(source) if source.is_dir() else _from_file(source, settings)
     names = network.names

@@ -67,7 +67,8 @@ def pad(builder: Builder, operator: Operator) -> Value:
 
 def convolution(builder: Builder, operator: Operator) -> Value:
     given = builder.value_of(operator.inputs[0], padded=True)
-    if given.tensor.shape[1:3] == (1, 1) != given.shape[:2]:
+    flattened = given.tensor.shape[1:3] == (1, 1) and given.shape[:2] != (1, 1)
+    if flattened:
         return dense(builder, operator)
     weights, numbers = _constants(operator, given)
     rows, cols = _sliding(operator, given, weights.shape[1:3])

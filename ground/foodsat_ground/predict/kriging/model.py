@@ -5,6 +5,7 @@ standard deviation are set on inner folds, so that nothing here knows the sites 
 """
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import norm
@@ -15,7 +16,7 @@ from foodsat_ground.data.survey import Sites
 from foodsat_ground.predict.examples.dataset import Examples
 from foodsat_ground.predict.kriging.colour_features import ColourBasis, SiteColours
 from foodsat_ground.predict.kriging.gaussian_process import SpatialProcess, fit_covariance
-from foodsat_ground.predict.kriging.night_lights import Lights
+from foodsat_ground.predict.kriging.night_lights import Lights, lights_at
 from foodsat_ground.predict.kriging.ridge import ImageryRidge
 from foodsat_ground.predict.kriging.texture_features import SiteTextures
 from foodsat_ground.predict.validation.folds import Fold, group_sites, held_out_masks
@@ -45,7 +46,7 @@ class KrigingInputs:
     def of(cls, examples: Examples, lights: Lights | None, imagery: Imagery | None = None) -> "KrigingInputs":
         """Without `imagery`, only the sites' own pictures show the land around each site."""
         sites = examples.sites
-        glow = lights.at(sites.latitude, sites.longitude) if lights else np.empty((len(sites), 0))
+        glow = lights_at(lights, sites.latitude, sites.longitude)
         pixel_size_m = imagery.pixels.pixel_size_m if imagery else None
         return cls(sites, SiteColours.of(examples), SiteTextures.of(examples, imagery), glow, pixel_size_m)
 
@@ -61,58 +62,65 @@ class KrigingModel:
     """Fitted to the `train` sites; the others' labels are never read."""
 
     def __init__(self, inputs: KrigingInputs, train: Indices) -> None:
-        known = inputs.sites.take(train)
+        self._train, self._known = train, inputs.sites.take(train)
         self._light_mean = np.nanmean(inputs.lights[train], axis=0)
         self._light_spread = np.maximum(np.nanstd(inputs.lights[train], axis=0), NO_SPREAD)
         self._lights = self.standard_lights(inputs.lights)
         self._points = points_km(inputs.sites.latitude, inputs.sites.longitude)
+        self._sampling = sampling_variances(self._known.value, self._known.children)
+        self.covariance = fit_covariance(self._points[train], self._known.value, self._sampling)
         self.colours = ColourBasis(inputs.colours, train)
         colours, textures = self.colours.site_means(inputs.colours), inputs.textures.features()
 
-        sampling = sampling_variances(known.value, known.children)
-        self.covariance = covariance = fit_covariance(self._points[train], known.value, sampling)
-        weights = 1 / (covariance.nugget * known.value.var() + sampling + NO_SPREAD)
+        groups, _ = group_sites(self._known)
+        by_place, variance = self._cross_validate_place(groups)
+        by_colour, by_texture = (self._cross_validate_ridge(each, groups) for each in (colours, textures))
+        values = self._known.value
+        of_colour = _fit_blend(values, by_place, variance, by_colour, groups, PRIOR_COLOUR_SHARE)
+        of_texture = _fit_blend(values, by_place, variance, by_texture, groups, PRIOR_TEXTURE_SHARE)
+        textured = _prefers_texture(of_colour.errors, of_texture.errors, groups, inputs.pixel_size_m)
 
-        def fit_place(among: Indices) -> SpatialProcess:
-            sites, values = train[among], known.value[among]
-            return SpatialProcess(
-                covariance, self._points[sites], values, sampling[among], self._lights[sites]
-            )
-
-        def fit_ridge(features: Floats, among: Indices) -> ImageryRidge:
-            sites = train[among]
-            return ImageryRidge.fit(features[sites], self._lights[sites], known.value[among], weights[among])
-
-        groups, _ = group_sites(known)
-        by_place, by_colour, by_texture, variance = np.empty((4, len(train)))
-        for held_out in held_out_masks(groups):
-            among, sites = np.flatnonzero(~held_out), train[held_out]
-            place = fit_place(among)
-            by_place[held_out] = self._by_place(place, sites)
-            variance[held_out] = place.variance(self._points[sites])
-            for predicted, features in (by_colour, colours), (by_texture, textures):
-                predicted[held_out] = fit_ridge(features, among).predict(features[sites], self._lights[sites])
-
-        def blended(by_imagery: Floats, prior: float) -> tuple[float, Floats]:
-            typical = _imagery_share(known.value - by_place, by_imagery - by_place, groups, prior)
-            shares = _shares_at(variance / variance.mean(), typical)
-            return typical, _blend(by_place, by_imagery, shares) - known.value
-
-        of_colour = blended(by_colour, PRIOR_COLOUR_SHARE)
-        of_texture = blended(by_texture, PRIOR_TEXTURE_SHARE)
-        if inputs.pixel_size_m is None or inputs.pixel_size_m <= COARSEST_TEXTURE_M:
-            textured = not _clearly_smaller(of_colour[1], of_texture[1], groups)
-        else:
-            textured = _clearly_smaller(of_texture[1], of_colour[1], groups)
         self.textures = inputs.textures if textured else None
         self._features = textures if textured else colours
         self._typical_share, errors = of_texture if textured else of_colour
         self._typical_variance = variance.mean()
-        # The scale at which the intervals, widened by the survey's own noise, hold their share of the sites.
-        needed = ((errors / INTERVAL_STDS) ** 2 - sampling) / self._blended_variance(variance)
-        self._variance_scale = max(float(np.quantile(needed, INTERVAL)), LEAST_VARIANCE_SCALE)
+        self._variance_scale = self._calibrated_scale(errors, variance)
+
         everywhere = np.arange(len(train))
-        self.place, self.ridge = fit_place(everywhere), fit_ridge(self._features, everywhere)
+        self.place, self.ridge = self._fit_place(everywhere), self._fit_ridge(self._features, everywhere)
+
+    def _fit_place(self, among: Indices) -> SpatialProcess:
+        """`among` counts within the training sites."""
+        sites, values = self._train[among], self._known.value[among]
+        return SpatialProcess(
+            self.covariance, self._points[sites], values, self._sampling[among], self._lights[sites]
+        )
+
+    def _fit_ridge(self, features: Floats, among: Indices) -> ImageryRidge:
+        sites, values = self._train[among], self._known.value
+        weights = 1 / (self.covariance.nugget * values.var() + self._sampling + NO_SPREAD)
+        return ImageryRidge.fit(features[sites], self._lights[sites], values[among], weights[among])
+
+    def _cross_validate_place(self, groups: Indices) -> tuple[Floats, Floats]:
+        """Return each training site's kriging prediction and variance, held out in an inner fold."""
+        predicted, variance = np.empty((2, len(groups)))
+        for held_out in held_out_masks(groups):
+            place, sites = self._fit_place(np.flatnonzero(~held_out)), self._train[held_out]
+            predicted[held_out] = self._by_place(place, sites)
+            variance[held_out] = place.variance(self._points[sites])
+        return predicted, variance
+
+    def _cross_validate_ridge(self, features: Floats, groups: Indices) -> Floats:
+        predicted = np.empty(len(groups))
+        for held_out in held_out_masks(groups):
+            ridge, sites = self._fit_ridge(features, np.flatnonzero(~held_out)), self._train[held_out]
+            predicted[held_out] = ridge.predict(features[sites], self._lights[sites])
+        return predicted
+
+    def _calibrated_scale(self, errors: Floats, place_variance: Floats) -> float:
+        """Return the factor on the variance with which 90% intervals, plus sampling noise, hold 90%."""
+        needed = ((errors / INTERVAL_STDS) ** 2 - self._sampling) / self._blended_variance(place_variance)
+        return max(float(np.quantile(needed, INTERVAL)), LEAST_VARIANCE_SCALE)
 
     def standard_lights(self, lights: Floats) -> Floats:
         """Where the lights are unknown, they count as average, and never as bright or dark."""
@@ -129,7 +137,7 @@ class KrigingModel:
         return _shares_at(place_variance / self._typical_variance, self._typical_share)
 
     def _blended_variance(self, place_variance: Floats) -> Floats:
-        """That of two independent estimates, each weighed by its precision."""
+        """Return the variance of two independent estimates that are weighted by their precisions."""
         return place_variance * (1 - self.imagery_share(place_variance))
 
     def std(self, place_variance: Floats) -> Floats:
@@ -150,6 +158,27 @@ def _shares_at(relative_variance: Floats, typical: float) -> Floats:
 
 def _blend(by_place: Floats, by_imagery: Floats, share: Floats) -> Floats:
     return (by_place + share * (by_imagery - by_place)).clip(0, 1)
+
+
+class _Blend(NamedTuple):
+    typical_share: float  # the imagery's, where the kriging variance is at its mean
+    errors: Floats
+
+
+def _fit_blend(
+    values: Floats, by_place: Floats, variance: Floats, by_imagery: Floats, groups: Indices, prior: float
+) -> _Blend:
+    typical = _imagery_share(values - by_place, by_imagery - by_place, groups, prior)
+    shares = _shares_at(variance / variance.mean(), typical)
+    return _Blend(typical, _blend(by_place, by_imagery, shares) - values)
+
+
+def _prefers_texture(
+    colour_errors: Floats, texture_errors: Floats, groups: Indices, pixel_size_m: float | None
+) -> bool:
+    if pixel_size_m is None or pixel_size_m <= COARSEST_TEXTURE_M:
+        return not _clearly_smaller(colour_errors, texture_errors, groups)
+    return _clearly_smaller(texture_errors, colour_errors, groups)
 
 
 def _clearly_smaller(errors: Floats, others: Floats, groups: Indices) -> bool:

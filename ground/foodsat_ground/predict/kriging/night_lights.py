@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.ndimage import gaussian_filter
 
 from foodsat_ground.data.files.raster import open_raster
 from foodsat_ground.data.grid import Floats, Grid
@@ -30,9 +31,12 @@ class Lights:
         return np.column_stack([look_up(layer, place) for layer in self.layers]).astype(float)
 
 
-def _glow(light: Layer, cell_km: float) -> Layer:
-    from scipy.ndimage import gaussian_filter
+def lights_at(lights: Lights | None, latitude: Floats, longitude: Floats) -> Floats:
+    """Return [places, reaches], with no columns where there are no night lights."""
+    return lights.at(latitude, longitude) if lights else np.empty((len(latitude), 0))
 
+
+def _glow(light: Layer, cell_km: float) -> Layer:
     known = np.isfinite(light)
     filled, weight = np.where(known, light, 0), known.astype(np.float32)
     layers = np.full((len(REACHES_KM), *light.shape), np.nan, np.float32)

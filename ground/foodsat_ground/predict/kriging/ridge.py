@@ -20,12 +20,10 @@ class ImageryRidge:
     slopes: Floats
 
     @classmethod
-    def fit(
-        cls, features: Floats, covariates: Floats, values: Floats, weights: Floats | None
-    ) -> "ImageryRidge":
+    def fit(cls, features: Floats, covariates: Floats, values: Floats, weights: Floats) -> "ImageryRidge":
         scale = np.sqrt(COVARIATE_PRIOR / max(1, covariates.shape[1]))
-        weights = None if weights is None else weights / weights.mean()
-        ridge = Ridge(PENALTY).fit(np.column_stack([features, scale * covariates]), values, weights)
+        columns = np.column_stack([features, scale * covariates])
+        ridge = Ridge(PENALTY).fit(columns, values, weights / weights.mean())
         coefficients, slopes = np.split(ridge.coef_, [features.shape[1]])
         return cls(float(ridge.intercept_), coefficients, scale * slopes)
 

@@ -26,9 +26,8 @@ def cells_of(grid: Grid, latitude: Floats, longitude: Floats) -> Indices:
     """Number the cell of each place, row by row, or give −1 off the grid."""
     rows, cols = grid.locate(latitude, longitude)
     with np.errstate(invalid="ignore"):
-        return np.where(grid.holds(rows, cols), np.floor(rows) * grid.cols + np.floor(cols), -1).astype(
-            np.intp
-        )
+        numbers = np.floor(rows) * grid.cols + np.floor(cols)
+        return np.where(grid.holds(rows, cols), numbers, -1).astype(np.intp)
 
 
 def within_reach(grid: Grid, cells: Indices, reach_cells: float) -> NDArray[np.bool_]:

@@ -73,6 +73,25 @@ def _coarse_grid(sites: Sites, sample_km: float) -> tuple[Grid, float]:
     return grid, max(reach_km / (factor * fine_km), LEAST_REACH_CELLS)
 
 
+def _picture_similarities(examples: Examples, basis: TextureBasis) -> Layer:
+    """Return the mean over each picture's tiles."""
+    parts = []
+    for tiles, picture in examples.tiles_of(np.arange(len(examples.pictures))):
+        means = _means(basis.similarities(tiles), picture - picture[0], picture[-1] - picture[0] + 1)
+        parts.append(means.astype(np.float32))
+    return np.concatenate(parts)
+
+
+def _surroundings(sites: Sites, grid: Grid, reach_cells: float, cells: Indices, of_cells: Floats) -> Floats:
+    """Return the Gaussian average of the seen cells around each site."""
+    places = KDTree(np.column_stack(grid.locate(sites.latitude, sites.longitude)) - 0.5)
+    middles = KDTree(np.column_stack(np.divmod(cells, grid.cols)))
+    pairs = places.sparse_distance_matrix(middles, (REACHES_COUNTED + 1) * reach_cells, output_type="ndarray")
+    gaussian = np.exp(-0.5 * (pairs["v"] / reach_cells) ** 2) / (2 * np.pi * reach_cells**2)
+    weights = csr_array((gaussian, (pairs["i"], pairs["j"])), (len(sites), len(cells)))
+    return weights @ of_cells / (weights.sum(axis=1)[:, None] + TYPICAL_WEIGHT)
+
+
 @dataclass(frozen=True, eq=False)
 class SiteTextures:
     """Each table holds similarities to the landmarks, less those of a typical picture."""
@@ -91,11 +110,7 @@ class SiteTextures:
     def of(cls, examples: Examples, imagery: Imagery | None) -> "SiteTextures":
         sites, pictures = examples.sites, examples.pictures
         basis, normalisation = _fit_basis(_basis_tiles(examples))
-        everything, parts = np.arange(len(pictures)), []
-        for tiles, picture in examples.tiles_of(everything):
-            means = _means(basis.similarities(tiles), picture - picture[0], picture[-1] - picture[0] + 1)
-            parts.append(means.astype(np.float32))
-        of_pictures = np.concatenate(parts)
+        of_pictures = _picture_similarities(examples, basis)
         typical = of_pictures.mean(axis=0, dtype=float)
         of_pictures -= typical
 
@@ -111,19 +126,17 @@ class SiteTextures:
                 seen[cell] = basis.similarities(tiles).mean(axis=0) - typical
         cells, of_cells = np.array(list(seen)), np.array(list(seen.values()))
 
-        places = KDTree(np.column_stack(grid.locate(sites.latitude, sites.longitude)) - 0.5)
-        middles = KDTree(np.column_stack(np.divmod(cells, grid.cols)))
-        pairs = places.sparse_distance_matrix(
-            middles, (REACHES_COUNTED + 1) * reach_cells, output_type="ndarray"
-        )
-        gaussian = np.exp(-0.5 * (pairs["v"] / reach_cells) ** 2) / (2 * np.pi * reach_cells**2)
-        weights = csr_array((gaussian, (pairs["i"], pairs["j"])), (len(sites), len(cells)))
-        around = weights @ of_cells / (weights.sum(axis=1)[:, None] + TYPICAL_WEIGHT)
-        blank = TextureMap(
-            basis, np.empty((0, 2), np.float32), grid, reach_cells, np.zeros((2, *grid.shape), np.float32)
-        )
+        no_weights, unseen = np.empty((0, 2), np.float32), np.zeros((2, *grid.shape), np.float32)
         return cls(
-            blank, typical, normalisation, of_pictures, everything, pictures.site, cells, of_cells, around
+            blank=TextureMap(basis, no_weights, grid, reach_cells, unseen),
+            typical=typical,
+            normalisation=normalisation,
+            of_pictures=of_pictures,
+            picture=np.arange(len(pictures)),
+            site=pictures.site,
+            cells=cells,
+            of_cells=of_cells,
+            of_surroundings=_surroundings(sites, grid, reach_cells, cells, of_cells),
         )
 
     def without(self, dropped: Indices) -> "SiteTextures":

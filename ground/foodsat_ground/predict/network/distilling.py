@@ -14,7 +14,7 @@ from foodsat_ground.data.maps.survey_area import SurveyArea
 from foodsat_ground.data.survey import Sites
 from foodsat_ground.predict.examples.dataset import Examples, Tiles
 from foodsat_ground.predict.kriging.model import KrigingModel
-from foodsat_ground.predict.kriging.night_lights import Lights
+from foodsat_ground.predict.kriging.night_lights import Lights, lights_at
 from foodsat_ground.predict.network.batches import PseudoLabels
 from foodsat_ground.predict.validation.places import points_km, spacing_km
 from foodsat_ground.predict.validation.scores import Indices
@@ -98,5 +98,5 @@ def draw_unlabelled_tiles(
     if len(read) < FEWEST_TILES:
         return None
     latitude, longitude = grid.places(*(origin[read] + (tile_px - 1) / 2).T)
-    glow = lights.at(latitude, longitude) if lights else np.empty((len(read), 0))
+    glow = lights_at(lights, latitude, longitude)
     return UnlabelledTiles(tiles[whole], origin[read], points_km(latitude, longitude), glow)

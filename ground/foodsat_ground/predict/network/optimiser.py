@@ -17,6 +17,7 @@ LEAST_GRADIENT = 1e-12
 WARM_UP_SHARE = 0.05
 AVERAGED_SHARE = 0.2  # of the steps: the time constant of the average
 WEIGHT_DECAY = 0.01
+HIDDEN_KERNELS = slice(0, -2, 2)  # kernels and biases alternate, and the last pair gives the outputs
 
 
 def orthogonalised(matrix: Array) -> Array:
@@ -39,7 +40,8 @@ class Optimiser:
         self._weights, self._average = (np.concatenate(start, axis=None) for _ in range(2))
         self._momentum, self._squares, self._move = np.zeros((3, len(self._weights)), np.float32)
         self.weights, self.average = self._by_layer(self._weights), self._by_layer(self._average)
-        self._hidden = list(zip(self._by_layer(self._momentum), self._by_layer(self._move), strict=True))
+        momenta, moves = self._by_layer(self._momentum), self._by_layer(self._move)
+        self._hidden = list(zip(momenta[HIDDEN_KERNELS], moves[HIDDEN_KERNELS], strict=True))
 
     def _by_layer(self, vector: Array) -> list[Array]:
         parts = np.split(vector, np.cumsum([np.prod(shape) for shape in self._shapes])[:-1])
@@ -52,7 +54,7 @@ class Optimiser:
         self._squares += (1 - SQUARES_MOMENTUM) * (gradient**2 - self._squares)
         unbiased = (1 - SQUARES_MOMENTUM**step) ** 0.5 / (1 - MOMENTUM**step)
         self._move[:] = unbiased * self._momentum / (np.sqrt(self._squares) + EPSILON)
-        for (momentum, move), own in zip(self._hidden[:-2:2], gradients[:-2:2], strict=True):
+        for (momentum, move), own in zip(self._hidden, gradients[HIDDEN_KERNELS], strict=True):
             ahead = MOMENTUM * momentum + (1 - MOMENTUM) * own
             move[:] = ADAM_STEP * max(move.shape) ** 0.5 * orthogonalised(ahead)
 

@@ -1,4 +1,4 @@
-"""The training step of every network, with state that can be saved and restored at any step."""
+"""The training step of the Keras networks, with state that can be saved and restored at any step."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from foodsat_ground.data.grid import Float32s
 from foodsat_ground.predict.network.tensorflow_setup import keras, tf
 
-Floats = NDArray[np.float32]
 TrainingBatch = tuple[Any, Any]  # pixels and targets
 WARM_UP_SHARE = 0.15
 PREDICT_PIXELS = 2**16
@@ -54,7 +54,9 @@ class KerasPredictor:
             lambda pixels: tf.cast(network(pixels), tf.float32), reduce_retracing=True, autograph=False
         )
 
-    def __call__(self, pictures: NDArray[Any], resize: Callable[[Any], NDArray[Any]] = np.asarray) -> Floats:
+    def __call__(
+        self, pictures: NDArray[Any], resize: Callable[[Any], NDArray[Any]] = np.asarray
+    ) -> Float32s:
         # The paper's network enlarges what is smaller than 28×28.
         size = max(1, PREDICT_PIXELS // max(28 * 28, int(np.prod(pictures.shape[1:-1]))))
         starts = range(0, len(pictures), size)
@@ -88,7 +90,7 @@ class Trainer:
         """Build the step's graph now, for batches of this shape, so that threads need only run it."""
         self._step = self._step.get_concrete_function(*batch)
 
-    def step(self, batch: TrainingBatch) -> tuple[float, Floats]:
+    def step(self, batch: TrainingBatch) -> tuple[float, Float32s]:
         """Learn from a batch. Return the loss and the scores that it had before."""
         loss, scores = self._step(*batch)
         return float(loss), scores.numpy()

@@ -119,4 +119,4 @@ def fit_flight_networks(
         runs = [_FlightRun(examples, training_set, hyperparameters, steps) for training_set in training_sets]
         for _ in track(range(-(-steps // STEPS_A_TURN)), "Training"):
             list(threads.map(_FlightRun.advance, runs))
-        return [run.finish() for run in runs]
+        return [run.finish() for run in track(runs, "Quantising")]

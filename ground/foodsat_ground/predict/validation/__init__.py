@@ -1,1 +1,1 @@
-"""Spatial cross-validation: folds, scores, baselines and the error model."""
+"""Spatial cross-validation: folds, scores and the error model."""

@@ -91,6 +91,26 @@ def _given(name: str, found: Floats, legend: Legend, coding: CloudCoding) -> Leg
     return replace(legend, cloudy_below=limit)
 
 
+def _in_celsius(found: Floats, unit: Unit | None, coding: CloudCoding) -> bool:
+    """A few negative values are codes for fill, but many are temperatures."""
+    frosts = np.count_nonzero((found < -1) & (found >= COLDEST_CELSIUS))
+    return unit == "celsius" or bool(frosts > MOST_FILL_CODES and found[-1] < 100 and not coding.cloudy_from)
+
+
+def _has_byte_fill(name: str, found: Floats, unit: Unit | None) -> bool:
+    """Tell whether 255 marks nodata, as it does in a mask or a percentage. Refuse where that is in doubt."""
+    if len(found) < 2 or found[-1] != BYTE_FILL:
+        return False
+    if (found[-2] == 1 and np.isin(found[:-1], (0, 1)).all()) or unit == "percent":
+        return True
+    if found[-2] <= 100 and len(found) > 3:
+        raise FoodsatError(
+            f"{name}: its values reach {found[-2]:g} and then jump to 255, which looks like fill. "
+            "Give --fill 255 if so, or else --fill -1."
+        )
+    return False
+
+
 def choose_legend(
     name: str,
     named: Kind | None,
@@ -112,23 +132,12 @@ def choose_legend(
         return Legend(kind, fill=coding.fill)
 
     found, fill = _distinct(scenes), coding.fill
-    # A few negative values are codes for fill, but many are temperatures.
-    frosts = np.count_nonzero((found < -1) & (found >= COLDEST_CELSIUS))
-    in_celsius = unit == "celsius" or (
-        frosts > MOST_FILL_CODES and found[-1] < 100 and not coding.cloudy_from
-    )
-    lowest = COLDEST_CELSIUS if in_celsius else 0
+    lowest = COLDEST_CELSIUS if _in_celsius(found, unit, coding) else 0
     found = found[found >= lowest]
     if not len(found):
-        raise FoodsatError(f"{name}: it holds nothing but fill. Name clouds that have data.")
-    if fill is None and len(found) > 1 and found[-1] == BYTE_FILL:
-        if (found[-2] == 1 and np.isin(found[:-1], (0, 1)).all()) or unit == "percent":
-            found, fill = found[:-1], BYTE_FILL
-        elif found[-2] <= 100 and len(found) > 3:
-            raise FoodsatError(
-                f"{name}: its values reach {found[-2]:g} and then jump to 255, which looks like fill. "
-                "Give --fill 255 if so, or else --fill -1."
-            )
+        raise FoodsatError(f"{name}: every pixel is nodata. Give a cloud history that has data.")
+    if fill is None and _has_byte_fill(name, found, unit):
+        found, fill = found[:-1], BYTE_FILL
     top, percent = float(found[-1]), unit == "percent"
     thickest = 100 if percent or 1 < top <= 100 else 1 if top <= 1 else max(top, 255)
     legend = Legend("threshold", thickest=thickest, fill=fill, lowest=lowest, percent=percent)

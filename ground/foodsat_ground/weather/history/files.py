@@ -94,10 +94,8 @@ def _raster_scenes(file: CloudFile, dated: bool, variable: str | None) -> list[C
         if dataset.driver == "GRIB":
             return grib_scenes(path, dataset, variable)
         check_size(path, dataset.count)
-        scenes, titles = (
-            band_scenes(path, dataset, file.address),
-            [title or "" for title in dataset.descriptions],
-        )
+        scenes = band_scenes(path, dataset, file.address)
+        titles = [title or "" for title in dataset.descriptions]
         named = kind_in(name.stem)
         own_day = date_in(name.name) or (date_in(name.parent.name) if named else None)
         if dataset.count == UDM2_BANDS and (named == "udm2" or {"clear", "cloud"} <= set(titles)):
@@ -154,9 +152,8 @@ def _read_together(scenes: Sequence[CloudScene]) -> tuple[Iterable[NDArray], Mas
             cloudy = dataset.read([UDM2_HEAVY_HAZE, UDM2_CLOUD]).any(axis=0)
             # Clipping an order leaves a border in which no class is set.
             classed = dataset.read(list(range(1, UDM2_CLOUD + 1))).any(axis=0)
-            return [cloudy] * len(scenes), classed & (
-                dataset.read(UDM2_UNUSABLE, out_dtype=np.uint8) & 1 == 0
-            )
+            imaged = dataset.read(UDM2_UNUSABLE, out_dtype=np.uint8) & 1 == 0
+            return [cloudy] * len(scenes), classed & imaged
         bands = [scene.index + 1 for scene in scenes]
         values = dataset.read(bands) if len(set(dataset.dtypes)) == 1 else list(map(dataset.read, bands))
         return values, dataset.read_masks(1) > 0 if first.masked else None

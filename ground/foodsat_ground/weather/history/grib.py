@@ -46,7 +46,8 @@ def grib_scenes(path: Path, dataset: "DatasetReader", variable: str | None) -> l
         ]
     else:
         wanted = list({_field(tags) for _, tags in bands if _is_total_cover(tags)})
-        wanted = wanted or [field for field in fields if not LAYER.search(field)][: len(fields) == 1]
+        if not wanted and len(fields) == 1 and not LAYER.search(fields[0]):
+            wanted = fields
     if len(wanted) != 1:
         raise FoodsatError(
             f"{path}: it holds {', '.join((wanted or fields)[:20])}, and none is clearly the total cloud "

@@ -6,8 +6,11 @@ from datetime import date
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from foodsat_ground.data.files.companions import DATES_BESIDE
 from foodsat_ground.data.grid import Grid
+from foodsat_ground.progress import track
 from foodsat_ground.weather.history.choosing import choose_legend
 from foodsat_ground.weather.history.dates import read_dates
 from foodsat_ground.weather.history.files import read_scenes, scenes_in
@@ -18,8 +21,8 @@ from foodsat_ground.weather.settings import CloudCoding
 from foodsat_shared import FoodsatError
 
 OVERPASS_HOUR = 10.5  # local solar time, when most imaging satellites pass
-DATES_BESIDE = "timestamps.json"  # as eo-learn saves a series
 MOST_PIXEL_RATIO = 1.25
+SLOW_FROM_SCENES, SLOW_FROM_PIXELS = 200, 2**27
 
 
 @dataclass(frozen=True)
@@ -73,10 +76,11 @@ def _one_step_a_day(scenes: list[CloudScene]) -> list[CloudScene]:
 def _in_one_unit(scenes: list[CloudScene]) -> tuple[list[CloudScene], Unit | None]:
     units = {scene.unit for scene in scenes}
     if units == {"percent", "share"}:
-        return [
+        in_percent = [
             replace(s, scale=100 * s.scale, offset=100 * s.offset, unit="percent") if s.unit == "share" else s
             for s in scenes
-        ], "percent"
+        ]
+        return in_percent, "percent"
     if len(units) > 1 and units != {"share", None}:
         odd = next(scene for scene in scenes if scene.unit != scenes[0].unit)
         raise FoodsatError(
@@ -96,6 +100,46 @@ def _with_dates(scenes: list[CloudScene], dates_file: Path) -> list[CloudScene]:
     return [replace(scene, day=day) for scene, day in zip(scenes, days, strict=True)]
 
 
+def _list_scenes(
+    name: str, paths: Sequence[Path], variable: str | None, dates_file: Path | None
+) -> list[CloudScene]:
+    """Return the scenes with their dates, in order of date if all have one."""
+    files = [file for path in paths for file in cloud_files(path)]
+    scenes: list[CloudScene] = []
+    for file in track(files, "Opening clouds") if len(files) >= SLOW_FROM_SCENES else files:
+        own, beside = scenes_in(file, bool(dates_file), variable), file.path.with_name(DATES_BESIDE)
+        if not dates_file and len(own) > 1 and file.path.suffix.lower() == ".npy" and beside.is_file():
+            own = _with_dates(own, beside)
+        scenes += own
+        if len(scenes) > 2 * MAX_SCENES:  # refuse too many before opening the rest
+            scenes = scenes if dates_file else _one_step_a_day(scenes)
+            check_size(name, len(scenes))
+    scenes = scenes if dates_file else _one_step_a_day(scenes)
+    check_size(name, len(scenes))
+    if dates_file:
+        scenes = _with_dates(scenes, dates_file)
+    if all(scene.day for scene in scenes):
+        scenes.sort(key=lambda scene: scene.day or date.min)
+    return scenes
+
+
+def _values(scenes: list[CloudScene], fill: float | None) -> Iterator[tuple[NDArray, Mask]]:
+    pixels = sum(scene.grid.rows * scene.grid.cols for scene in scenes)
+    if len(scenes) >= SLOW_FROM_SCENES or pixels >= SLOW_FROM_PIXELS:
+        return track(read_scenes(scenes, fill), "Checking cloud values", len(scenes))
+    return read_scenes(scenes, fill)
+
+
+def _check_nodata(scenes: list[CloudScene], legend: Legend) -> None:
+    """A GIS often declares 0 or 1 as nodata only to make that class transparent."""
+    if scene := next((scene for scene in scenes if scene.nodata in (0, 1) and not scene.offset), None):
+        meaning = "cloud" if bool(scene.nodata) == (legend.cloudy_below is None) else "clear sky"
+        raise FoodsatError(
+            f"{scene.path}: it marks {scene.nodata:g} as no data, but that value can also mean {meaning}. "
+            f"Give --fill {scene.nodata:g} if it is fill, or else --fill -1."
+        )
+
+
 def open_history(
     paths: Sequence[Path],
     coding: CloudCoding,
@@ -103,39 +147,14 @@ def open_history(
     usual: Legend | None = None,
 ) -> History:
     name = str(paths[0]) + (f" and {len(paths) - 1} more" if len(paths) > 1 else "")
-    files = [file for path in paths for file in cloud_files(path)]
-    scenes: list[CloudScene] = []
-    for file in files:
-        own, beside = (
-            scenes_in(file, bool(dates_file), coding.cloud_variable),
-            file.path.with_name(DATES_BESIDE),
-        )
-        if not dates_file and len(own) > 1 and file.path.suffix.lower() == ".npy" and beside.is_file():
-            own = _with_dates(own, beside)
-        scenes += own
-        if len(scenes) > 2 * MAX_SCENES:
-            scenes = scenes if dates_file else _one_step_a_day(scenes)
-            check_size(name, len(scenes))
-    scenes, unit = _in_one_unit(scenes if dates_file else _one_step_a_day(scenes))
-    check_size(name, len(scenes))
-    if dates_file:
-        scenes = _with_dates(scenes, dates_file)
-    if all(scene.day for scene in scenes):
-        scenes.sort(key=lambda scene: scene.day or date.min)
-
+    scenes, unit = _in_one_unit(_list_scenes(name, paths, coding.cloud_variable, dates_file))
     odd = next((scene for scene in scenes if scene.kind != scenes[0].kind), None)
     if odd and coding.coding == "auto":
         raise FoodsatError(
             f"{odd.path}: by its name it is another kind of file than {scenes[0].path}. Give one kind at a "
             "time."
         )
-    legend = choose_legend(name, scenes[0].kind, unit, read_scenes(scenes, coding.fill), coding, usual)
-    blind = next((scene for scene in scenes if scene.nodata in (0, 1) and not scene.offset), None)
-    if blind and coding.fill is None and legend.kind in ("mask", "threshold") and unit != "kelvin":
-        meaning = "cloud" if bool(blind.nodata) == (legend.cloudy_below is None) else "clear sky"
-        raise FoodsatError(
-            f"{blind.path}: it marks {blind.nodata:g} as no data, but that value can also mean "
-            f"{meaning}. Give --fill {blind.nodata:g} if it is fill, "
-            "or else --fill -1."
-        )
+    legend = choose_legend(name, scenes[0].kind, unit, _values(scenes, coding.fill), coding, usual)
+    if coding.fill is None and legend.kind in ("mask", "threshold") and unit != "kelvin":
+        _check_nodata(scenes, legend)
     return History(name, scenes, legend, coding.fill)

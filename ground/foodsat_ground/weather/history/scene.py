@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -67,13 +67,9 @@ def band_scenes(path: Path, dataset: "DatasetReader", address: str | None = None
     check_size(path, 1, *dataset.shape)
     if "complex" in dataset.dtypes[0]:
         raise FoodsatError(f"{path}: it holds complex numbers. Give a cloud mask, brightness or probability.")
-    grid, bands = (
-        grid_of(dataset),
-        zip(dataset.nodatavals, dataset.scales, dataset.offsets, dataset.units, strict=True),
-    )
+    common = CloudScene(path, 0, dataset.count, grid_of(dataset), day=None, kind=None, address=address)
+    bands = zip(dataset.nodatavals, dataset.scales, dataset.offsets, dataset.units, strict=True)
     return [
-        CloudScene(
-            path, n, dataset.count, grid, None, None, nodata, False, address, scale, offset, unit_of(unit)
-        )
+        replace(common, index=n, nodata=nodata, scale=scale, offset=offset, unit=unit_of(unit))
         for n, (nodata, scale, offset, unit) in enumerate(bands)
     ]

@@ -101,7 +101,7 @@ def test_an_operator_that_the_engine_lacks_is_named_and_no_stale_model_bin_stays
     assert not (tmp_path / "b/model.bin").exists() and Model(tmp_path / "b").engine == "litert"
 
 
-def test_a_model_that_comes_after_real_passes_may_have_any_scale(tmp_path):
+def test_a_model_that_comes_after_passes_on_an_orbit_may_have_any_scale(tmp_path):
     (tmp_path / "one.tle").write_text(tle_text())
     (tmp_path / "own.tflite").write_bytes(brightness_tflite())
     orbit = PlanSettings(mission="pass", budget=6, tle=tmp_path / "one.tle", from_=FROM, days=3, cell_km=24)
@@ -138,6 +138,11 @@ def test_a_file_that_is_no_network_is_refused(tmp_path, content, cause):
 def test_a_run_takes_no_settings_meant_for_a_tflite(tmp_path):
     with pytest.raises(FoodsatError, match=r"`need_output`.*knows its own"):
         export(saved(brightness_run(), tmp_path), tmp_path / "bundle", ExportSettings(need_output=1))
+
+
+def test_a_missing_run_is_named_before_its_settings_are_judged(tmp_path):
+    with pytest.raises(FoodsatError, match="run: there is no such file"):
+        export(tmp_path / "run", tmp_path / "bundle", ExportSettings(max_need_error=0.1))
 
 
 def test_a_damaged_model_section_is_refused(tmp_path):

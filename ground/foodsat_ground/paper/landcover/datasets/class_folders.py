@@ -128,8 +128,8 @@ def read_class_folders(path: Path, scratch: Path) -> Labelled:
         sample = list(pictures)[:: len(pictures) // 64 + 1]
         shape = Counter(_decode(path, name, opener, None).shape for name in sample).most_common(1)[0][0]
         check_room(len(pictures) * int(np.prod(shape)), path, scratch)
-        pixels = spool(
-            (_decode(path, name, opener, (shape[1], shape[0])) for name in pictures), shape, scratch
-        )
+        size = shape[1], shape[0]
+        decoded = (_decode(path, name, opener, size) for name in pictures)
+        pixels = spool(decoded, len(pictures), shape, scratch)
     labels = np.searchsorted(classes, [label for label, _ in pictures.values()])
     return Labelled(pixels, labels, tuple(classes), np.array([part for _, part in pictures.values()]))

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from foodsat_ground.progress import track
 from foodsat_shared import FoodsatError
 
 MOST_PICTURES = 5_000_000
@@ -48,11 +49,14 @@ def check_room(pixel_bytes: int, source: Path, scratch: Path) -> None:
         )
 
 
-def spool(blocks: Iterable[NDArray[np.uint8]], shape: tuple[int, ...], scratch: Path) -> NDArray[np.uint8]:
-    """Join blocks of pictures in a nameless file, which even a killed process does not leave behind."""
+def spool(
+    blocks: Iterable[NDArray[np.uint8]], count: int, shape: tuple[int, ...], scratch: Path
+) -> NDArray[np.uint8]:
+    """Join blocks of `count` pictures in a nameless file, which even a killed process cannot leave behind."""
+    pictures = (picture for block in blocks for picture in block.reshape(-1, *shape))
     with tempfile.TemporaryFile(dir=scratch) as file:
-        for block in blocks:
-            file.write(block.tobytes())
+        for picture in track(pictures, "Reading pictures", count):
+            file.write(picture.tobytes())
         file.flush()
         return np.asarray(np.memmap(file, np.uint8, "r")).reshape(-1, *shape)
 
@@ -65,6 +69,10 @@ def labels_of_one_hot(rows: NDArray[np.number], source: str) -> NDArray[np.intp]
             "among zeros. Correct it, or download the file again."
         )
     return rows.argmax(axis=1)
+
+
+def number_classes(count: int) -> tuple[str, ...]:
+    return tuple(f"class {number + 1}" for number in range(count))
 
 
 def name_classes(names: list[str], codes: NDArray[np.number], count: int, source: str) -> tuple[str, ...]:
@@ -98,7 +106,7 @@ def _set_aside(
 def split_pictures(data: Labelled) -> dict[Part, NDArray[np.intp]]:
     """Keep the source's own parts, and take those that it lacks from each class alike.
 
-    Copies of one picture never lie in two parts: they are left out of the earlier.
+    Copies of one picture never lie in two parts: test keeps them before validation, and that before training.
     """
     parts, first = data.parts.copy(), _first_copies(data.pixels)
     if Part.TEST not in parts:

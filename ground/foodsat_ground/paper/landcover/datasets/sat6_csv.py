@@ -15,6 +15,7 @@ from foodsat_ground.paper.landcover.datasets.labelled import (
     Part,
     labels_of_one_hot,
     name_classes,
+    number_classes,
     spool,
 )
 from foodsat_shared import FoodsatError
@@ -84,7 +85,7 @@ def _counted(path: Path, labels: Path, count: int) -> Iterator[NDArray[np.uint8]
 
 def _read_classes(path: Path | None, count: int) -> tuple[str, ...]:
     if path is None:
-        return tuple(f"class {number + 1}" for number in range(count))
+        return number_classes(count)
     names, codes = [], []
     for _, line in islice(_lines(path), 10 * count):
         cells = [cell for part in SEPARATOR.split(line) if (cell := part.strip(' "\n'))]
@@ -108,6 +109,6 @@ def read_sat6_csv(folder: Path, files: dict[str, Path], scratch: Path) -> Labell
         labels.append(labels_of_one_hot(one_hot, str(files[f"y_{part}"])))
         blocks.append(_counted(files[f"x_{part}"], files[f"y_{part}"], len(one_hot)))
     classes = _read_classes(files.get("annotations"), one_hot.shape[1])
-    pixels = spool(chain.from_iterable(blocks), SAT6_SHAPE, scratch)
+    pixels = spool(chain.from_iterable(blocks), sum(map(len, labels)), SAT6_SHAPE, scratch)
     given = np.repeat(list(parts.values()), [len(some) for some in labels])
     return Labelled(pixels, np.concatenate(labels), classes, given)

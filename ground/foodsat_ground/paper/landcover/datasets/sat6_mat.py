@@ -20,6 +20,7 @@ from foodsat_ground.paper.landcover.datasets.labelled import (
     check_room,
     labels_of_one_hot,
     name_classes,
+    number_classes,
     spool,
 )
 from foodsat_shared import FoodsatError
@@ -65,10 +66,8 @@ def _stream_pictures(path: Path, position: int, count: int) -> Iterator[NDArray[
             raise ValueError("its pixels are not uint8")
         for start in range(0, count, BLOCK_PICTURES):
             shape = (min(BLOCK_PICTURES, count - start), *SAT6_SHAPE[::-1])
-            # MATLAB's first index runs fastest.
-            yield (
-                np.frombuffer(stream.read(math.prod(shape)), np.uint8).reshape(shape).transpose(0, 3, 2, 1)
-            )
+            block = np.frombuffer(stream.read(math.prod(shape)), np.uint8).reshape(shape)
+            yield block.transpose(0, 3, 2, 1)  # MATLAB's first index runs fastest
         if isinstance(stream, _Inflating):
             stream.read(16)  # past the padding, so that zlib meets its checksum
 
@@ -94,7 +93,7 @@ def _check_shapes(path: Path, shapes: dict[str, tuple[int, ...]]) -> None:
 
 def _classes(annotations: Any, count: int, source: str) -> tuple[str, ...]:
     if annotations is None:
-        return tuple(f"class {number + 1}" for number in range(count))
+        return number_classes(count)
     names, codes = [], []
     for row in annotations:
         # Each row has a code such as "100000" and a name.
@@ -116,7 +115,7 @@ def _read(path: Path, scratch: Path) -> Labelled:
     classes = _classes(small.get("annotations"), shapes["train_y"][0], f"{path}, annotations")
     names = [name for name, _, _ in listed]
     blocks = (_stream_pictures(path, names.index(f"{part}_x"), shapes[f"{part}_x"][3]) for part in PARTS)
-    pixels = spool(chain.from_iterable(blocks), SAT6_SHAPE, scratch)
+    pixels = spool(chain.from_iterable(blocks), sum(map(len, labels)), SAT6_SHAPE, scratch)
     parts = np.repeat(list(PARTS.values()), [len(some) for some in labels])
     return Labelled(pixels, np.concatenate(labels), classes, parts)
 
