@@ -1,0 +1,156 @@
+"""How the time and the memory of planning passes grow with ten times the satellites, days or targets.
+
+The inputs are ones that nothing was tuned to: a Walker constellation at 53° over South-East Asia. The time is
+the CPU time of `plan_passes` in a process that has planned before, so that start-up does not flatter a ratio.
+The memory is the peak of what the call allocates, in a run of its own, since tracing slows it down.
+"""
+
+import contextlib
+import gc
+import io
+import tempfile
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from affine import Affine
+
+import foodsat_ground as fg
+from benchmarks.measure import Figure, duration_text
+from foodsat_ground.data.grid import WGS84, Grid
+from foodsat_ground.data.maps.need_map import NeedMap, write_need_map
+
+FACTOR, MOST_GROWTH = 10, 12
+WEST, SOUTH, EAST, NORTH = 98, 10, 108, 22
+FREE = """
+[attitude]
+max_rate_deg_s = 1.5
+max_accel_deg_s2 = 0.3
+max_off_nadir_deg = 28
+[imager]
+footprint_km = 25
+capture_mb = 40
+[lookahead]
+"""
+LIMITED = f"""{FREE}
+[power]
+battery_wh = 30
+reserve_wh = 10
+solar_w = 15
+idle_w = 8
+imaging_w = 15
+slew_w = 10
+downlink_w = 10
+[storage]
+capacity_mb = 4000
+[[station]]
+lat = 1.35
+lon = 103.8
+downlink_mbit_s = 2
+"""
+
+
+class Size(NamedTuple):
+    satellites: int = 3
+    days: int = 3
+    targets: int = 100
+
+
+class Mission(NamedTuple):
+    name: str
+    has_map: bool
+    has_targets: bool
+    cloud: bool = True
+
+
+MISSIONS = (
+    Mission("a map", True, False),
+    Mission("targets", False, True),
+    Mission("targets, without cloud", False, True, cloud=False),
+    Mission("a map and targets", True, True),
+)
+
+
+def _write_map(path: Path) -> Path:
+    step_deg = 0.05
+    shape = round((NORTH - SOUTH) / step_deg), round((EAST - WEST) / step_deg)
+    rows, cols = np.indices(shape)
+    need = 0.3 + 0.15 * np.sin(rows / 23) * np.cos(cols / 17) + 0.05 * np.random.default_rng(0).random(shape)
+    grid = Grid(*shape, Affine(step_deg, 0, WEST, 0, -step_deg, NORTH), WGS84)
+    write_need_map(path, NeedMap(need.astype(np.float32), None, grid))
+    return path
+
+
+def _write_targets(path: Path, count: int) -> Path:
+    rows = np.random.default_rng(1).uniform((SOUTH, WEST, 0.1), (NORTH, EAST, 1), (count, 3))
+    np.savetxt(path, rows, "%.4f", ",", header="latitude,longitude,worth", comments="")
+    return path
+
+
+def planning(folder: Path, mission: Mission, spacecraft: str, size: Size) -> Callable[[], object]:
+    """Write the inputs, and return the call that plans on them."""
+    (folder / "spacecraft.toml").write_text(spacecraft, encoding="utf-8")
+    need = _write_map(folder / "need.tif") if mission.has_map else None
+    options: dict[str, Any] = {
+        "constellation": f"altitude_km=550,inclination_deg=53,satellites={size.satellites},planes=3",
+        "spacecraft": folder / "spacecraft.toml",
+        "start": "2026-03-01",
+        "days": size.days,
+        "budget": 20,
+        "cloud": mission.cloud,
+    }
+    if mission.has_targets:
+        options["targets"] = _write_targets(folder / "targets.csv", size.targets)
+
+    def plan() -> object:
+        with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
+            return fg.plan_passes(need, out=Path(out, "bundle"), **options)
+
+    return plan
+
+
+def _cpu_seconds(plan: Callable[[], object]) -> float:
+    gc.collect()
+    started = time.process_time()
+    plan()
+    return time.process_time() - started
+
+
+def _peak_mb(plan: Callable[[], object]) -> float:
+    gc.collect()
+    tracemalloc.start()
+    plan()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def _growth(folder: Path, mission: Mission, limited: bool, with_memory: bool) -> Iterator[Figure]:
+    spacecraft, small = LIMITED if limited else FREE, Size()
+    plan = planning(folder, mission, spacecraft, small)
+    small_s = min(_cpu_seconds(plan) for _ in range(3))  # the first loads the libraries
+    small_mb = _peak_mb(plan) if with_memory else 0
+    for axis in Size._fields if mission.has_targets else ("satellites", "days"):
+        count = getattr(small, axis)
+        plan = planning(folder, mission, spacecraft, small._replace(**{axis: FACTOR * count}))
+        limits = "with a battery and a station" if limited else "with no battery or station"
+        name, seconds = f"{mission.name}, {limits}: {count} to {FACTOR * count:,} {axis}", _cpu_seconds(plan)
+        note = f"{duration_text(small_s)} to {duration_text(seconds)}"
+        yield Figure(f"{name}, CPU time", seconds / small_s, "×", at_most=MOST_GROWTH, note=note)
+        if with_memory:
+            peak_mb = _peak_mb(plan)
+            note = f"{small_mb:,.1f} to {peak_mb:,.1f} MB"
+            yield Figure(f"{name}, memory", peak_mb / small_mb, "×", at_most=MOST_GROWTH, note=note)
+
+
+def figures(full: bool) -> Iterator[Figure]:
+    gc.set_threshold(200_000)  # as the `foodsat` command does
+    with tempfile.TemporaryDirectory() as folder:
+        for mission, limited in product(MISSIONS, (False, True)):
+            # One mission for each of the two planners: that under cloud, and that by prices.
+            with_memory = full or (limited and mission in MISSIONS[-2:])
+            yield from _growth(Path(folder), mission, limited, with_memory)
