@@ -20,7 +20,7 @@ from foodsat_ground.passes.campaign.campaign import RunSky
 from foodsat_ground.passes.campaign.run import fly_runs, prepare
 from foodsat_ground.passes.opportunities.graph import graph_of, start_of
 from foodsat_ground.passes.opportunities.layout import MapPass
-from foodsat_ground.passes.solver.induction import best_path
+from foodsat_ground.passes.solver.paths import best_path
 from foodsat_ground.weather.opacity import cloud_levels
 from tests.spacecraft import AGILE, POWER, SLOW, plan_for, spacecraft
 

@@ -29,46 +29,39 @@ def _listed(lines: list[str]) -> Iterator[str]:
         yield f"  and {len(lines) - LISTED:,} more, which --json lists."
 
 
+def _agility(design: Facts) -> str:
+    attitude = design["attitude"]
+    turns = "roll and pitch" if attitude["pitch"] else "roll"
+    return (
+        f"{attitude['max_rate_deg_s']:g}°/s, {attitude['max_accel_deg_s2']:g}°/s², "
+        f"{attitude['settle_s']:g} s to settle, {turns} to {attitude['max_off_nadir_deg']:g}°"
+    )
+
+
+def _resources(design: Facts) -> str:
+    power, storage = design["power"], design["storage"]
+    energy = f"a battery of {power['battery_wh']:g} Wh" if power else "no limit on energy"
+    room = f"{storage['capacity_mb']:,g} MB of storage" if storage else "no limit on storage"
+    if stations := [each["name"] or f"{each['lat']:g}, {each['lon']:g}" for each in design["station"]]:
+        return f"{energy}, {room} and downlink through {', '.join(stations)}"
+    return f"{energy}, {room} and {'no station to empty it' if storage else 'no limit on downlink'}"
+
+
 def _spacecraft(design: Facts, assumed: bool) -> Iterator[str]:
-    attitude, power, storage, names = (
-        design["attitude"],
-        design["power"],
-        design["storage"],
-        design["satellites"],
-    )
-    who = (
-        "No --spacecraft is given, so this is assumed"
-        if assumed
-        else names[0] + (f" and {len(names) - 1} more" * (len(names) > 1))
-    )
-    yield (
-        f"{who}: {attitude['max_rate_deg_s']:g}°/s, {attitude['max_accel_deg_s2']:g}°/s², "
-        f"{attitude['settle_s']:g} s to settle, "
-        f"{'roll and pitch' if attitude['pitch'] else 'roll'} to {attitude['max_off_nadir_deg']:g}°, "
-        "footprints of "
-        f"{design['imager']['footprint_km']:.3g} km, {'a' if design['lookahead'] else 'no'} look-ahead "
-        "camera,"
-    )
-    stations = ", ".join(
-        station["name"] or f"{station['lat']:g}, {station['lon']:g}" for station in design["station"]
-    )
-    parts = (
-        f"a battery of {power['battery_wh']:g} Wh" if power else "no limit on energy",
-        f"{storage['capacity_mb']:,g} MB of storage" if storage else "no limit on storage",
-        f"downlink through {stations}"
-        if stations
-        else "no station to empty it"
-        if storage
-        else "no limit on downlink",
-    )
-    yield f"  {parts[0]}, {parts[1]} and {parts[2]}."
+    first, *others = design["satellites"]
+    who = f"{first} and {len(others)} more" if others else first
+    if assumed:
+        who = "No --spacecraft is given, so this is assumed"
+    camera = "a look-ahead camera" if design["lookahead"] else "no look-ahead camera"
+    yield f"{who}: {_agility(design)}, footprints of {design['imager']['footprint_km']:.3g} km, {camera},"
+    yield f"  {_resources(design)}."
     if (overbook := design.get("downlink", {}).get("overbook", 1)) > 1:
         yield f"  It may capture {overbook:g} times what it can send, so not every picture will come down."
     if design.get("downlink", {}).get("overwrite_cloudy"):
         yield "  When its storage is full, it may overwrite cloudy pictures."
 
 
-def _real_passes(facts: Facts) -> Iterator[str]:
+def _passes_on_orbit(facts: Facts) -> Iterator[str]:
     passes, designs = facts["passes"], facts["spacecraft"]
     for design in designs[:LISTED_DESIGNS]:
         yield from _spacecraft(design, facts["spacecraft_assumed"])
@@ -114,9 +107,9 @@ def _real_passes(facts: Facts) -> Iterator[str]:
 def describe_plan(facts: Facts) -> Iterator[str]:
     passes = facts["passes"]
     if "spacecraft" in facts:
-        yield from _real_passes(facts)
+        yield from _passes_on_orbit(facts)
     elif "satellite" in passes[0]:
-        yield f"{len(passes):,} real passes, planned by foodsat 0.1.0. Run `foodsat upgrade` before they fly."
+        yield f"{len(passes):,} passes, planned by foodsat 0.1.0. Run `foodsat upgrade` before they fly."
     else:
         yield f"A pass down the map: {_limits(passes[0])}, {facts['look_ahead']} rows in view."
     if facts["earlier_captures"]:

@@ -16,7 +16,8 @@ if TYPE_CHECKING:
 
 MAX_SATELLITES = 1000
 # Midnight on 1 January 2026. It never moves, so that every plan finds the satellites in the same places.
-EPOCH_JD, SGP4_ORIGIN_JD = 2461041.5, 2433281.5
+EPOCH_JD = 2461041.5
+SGP4_ORIGIN_JD = 2433281.5  # from which SGP4 counts an epoch's days
 MEAN_SUN_RAD_MIN = 2 * math.pi / (365.2421897 * 1440)
 DEGREES_AN_HOUR = 15
 REFINEMENTS = 8

@@ -99,9 +99,8 @@ def xml_records(text: str, source: str) -> Iterator[Record]:
     except ElementTree.ParseError as error:
         raise FoodsatError(f"{source}: it is cut or is not XML ({error}). Download it again.") from None
     for segment in root.iterfind(".//{*}segment"):
-        yield {field.tag.rpartition("}")[2]: field.text for field in segment.iterfind("./*/*")} | {
-            field.tag.rpartition("}")[2]: field.text for field in segment.iterfind("./*/*/*")
-        }
+        fields = [*segment.iterfind("./*/*"), *segment.iterfind("./*/*/*")]
+        yield {field.tag.rpartition("}")[2]: field.text for field in fields}
 
 
 def kvn_records(text: str) -> Iterator[Record]:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cache
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from sgp4.api import SGP4_ERRORS
@@ -11,6 +10,7 @@ from skyfield.sgp4lib import theta_GMST1982
 from skyfield.timelib import Timescale
 
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.kernels import inlined, jitable, kernel
 from foodsat_ground.orbits.earth import WGS84_FLATTENING, WGS84_RADIUS_KM
 from foodsat_ground.orbits.elements import DAY_S, UNIX_EPOCH_JD, ElementSet
 from foodsat_shared import FoodsatError
@@ -23,69 +23,74 @@ MAX_HEIGHT_KM = 2000
 POLE_KM = WGS84_RADIUS_KM * (1 - WGS84_FLATTENING)
 
 Vector = tuple[float, float, float]
+ZERO = 0.0, 0.0, 0.0
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@inlined
 def dot(a: Vector, b: Vector) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@inlined
 def along(a: Vector, b: Vector, by: float) -> Vector:
+    """Return a + b × by."""
     return a[0] + b[0] * by, a[1] + b[1] * by, a[2] + b[2] * by
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@inlined
 def _cross(a: Vector, b: Vector) -> Vector:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@inlined
 def unit(a: Vector) -> Vector:
-    return along((0.0, 0.0, 0.0), a, 1 / np.sqrt(dot(a, a)))
+    return along(ZERO, a, 1 / np.sqrt(dot(a, a)))
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
+@inlined
 def vector_in(array: Floats, row: int, first: int = 0) -> Vector:
     return array[row, first], array[row, first + 1], array[row, first + 2]
 
 
-@numba.njit(cache=True, nogil=True)
+@inlined
+def put_vector(array: Floats, row: int, first: int, vector: Vector) -> None:
+    array[row, first], array[row, first + 1], array[row, first + 2] = vector
+
+
+@jitable
 def state_at(knots: Floats, at_ms: float) -> tuple[Vector, Vector]:
     """Return position in km and velocity in km/s, from a cubic Hermite spline."""
     knot = min(max(int(at_ms // KNOT_MS), 0), len(knots) - 2)
-    t, knot_s, zero = at_ms / KNOT_MS - knot, KNOT_MS / 1e3, (0.0, 0.0, 0.0)
+    t, knot_s = at_ms / KNOT_MS - knot, KNOT_MS / 1e3
     start = vector_in(knots, knot)
     chord = along(vector_in(knots, knot + 1), start, -1.0)
-    first, last = (
-        along(zero, vector_in(knots, knot, 3), knot_s),
-        along(zero, vector_in(knots, knot + 1, 3), knot_s),
-    )
+    first = along(ZERO, vector_in(knots, knot, 3), knot_s)
+    last = along(ZERO, vector_in(knots, knot + 1, 3), knot_s)
     cubic = along(along(first, last, 1.0), chord, -2.0)
     square = along(along(chord, first, -1.0), cubic, -1.0)
     slope = along(along(first, square, 2 * t), cubic, 3 * t * t)
-    return along(start, along(first, along(square, cubic, t), t), t), along(zero, slope, 1 / knot_s)
+    return along(start, along(first, along(square, cubic, t), t), t), along(ZERO, slope, 1 / knot_s)
 
 
-@numba.njit(cache=True, nogil=True)
+@jitable
 def frame_at(knots: Floats, at_ms: float) -> tuple[Vector, Vector, Vector, Vector]:
     """Return position, and the directions forward along the ground track, right, and geocentric down."""
     position, velocity = state_at(knots, at_ms)
-    down, right = along((0.0, 0.0, 0.0), unit(position), -1.0), unit(_cross(velocity, position))
+    down, right = along(ZERO, unit(position), -1.0), unit(_cross(velocity, position))
     return position, _cross(right, down), right, down
 
 
-@numba.njit(cache=True, nogil=True)
-def _sample(knots: Floats, at_ms: Floats, frames: bool) -> Floats:
-    sampled = np.empty((len(at_ms), 4 if frames else 2, 3))
-    for index, moment in enumerate(at_ms):
+@kernel
+def _sample(knots: Floats, at_ms: Floats, frames: bool, sampled: Floats) -> None:
+    """Fill each row of `sampled` with a frame or with a state."""
+    for row in range(len(at_ms)):
         if frames:
-            sampled[index, 0], sampled[index, 1], sampled[index, 2], sampled[index, 3] = frame_at(
-                knots, moment
-            )
+            for index, vector in enumerate(frame_at(knots, at_ms[row])):
+                put_vector(sampled, row, 3 * index, vector)
         else:
-            sampled[index, 0], sampled[index, 1] = state_at(knots, moment)
-    return sampled
+            position, velocity = state_at(knots, at_ms[row])
+            put_vector(sampled, row, 0, position)
+            put_vector(sampled, row, 3, velocity)
 
 
 @dataclass(frozen=True)
@@ -97,11 +102,17 @@ class Ephemeris:
 
     def states(self, at_ms: ArrayLike) -> Floats:
         """Return [time, position | velocity, 3]."""
-        return _sample(self.knots, np.asarray(at_ms, float).reshape(-1), False)
+        return self._sampled(at_ms, frames=False)
 
     def frames(self, at_ms: ArrayLike) -> Floats:
         """Return [time, position | forward | right | down, 3]."""
-        return _sample(self.knots, np.asarray(at_ms, float).reshape(-1), True)
+        return self._sampled(at_ms, frames=True)
+
+    def _sampled(self, at_ms: ArrayLike, frames: bool) -> Floats:
+        times, vectors = np.asarray(at_ms, float).ravel(), 4 if frames else 2
+        sampled = np.empty((len(times), 3 * vectors))
+        _sample(self.knots, times, frames, sampled)
+        return sampled.reshape(-1, vectors, 3)
 
     def part(self, start_ms: int, duration_ms: int) -> "Ephemeris":
         states = self.states(start_ms + np.arange(duration_ms // KNOT_MS + 2) * KNOT_MS)
@@ -170,12 +181,11 @@ def sidereal_angles(unix_s: Floats) -> Floats:
 def check_near_epoch(satellite: ElementSet, from_unix_s: float, to_unix_s: float) -> None:
     days = max(abs(moment - satellite.epoch_unix_s) for moment in (from_unix_s, to_unix_s)) / DAY_S
     if days > MAX_DAYS_FROM_EPOCH and not satellite.designed:
+        epoch = utc_text(round(satellite.epoch_unix_s * 1e3))[:10]
         raise FoodsatError(
-            f"{satellite.name}: its elements have the epoch "
-            f"{utc_text(round(satellite.epoch_unix_s * 1e3))[:10]}, "
-            f"and the plan reaches {days:,.1f} days from that. Past {MAX_DAYS_FROM_EPOCH} days they no "
-            "longer "
-            "say where the satellite is. Get newer elements, or change --from and --days."
+            f"{satellite.name}: its elements have the epoch {epoch}, and the plan reaches {days:,.1f} days "
+            f"from that. Past {MAX_DAYS_FROM_EPOCH} days they no longer say where the satellite is. Get "
+            "newer elements, or change --from and --days."
         )
 
 
@@ -186,16 +196,15 @@ def propagate(satellite: ElementSet, start_unix_ms: int, end_unix_ms: int) -> Ep
     errors, positions, velocities = satellite.model.sgp4_array(days + UNIX_EPOCH_JD, seconds / DAY_S)
     if len(failed := np.flatnonzero((errors > 0) | ~np.isfinite(positions).all(axis=1))):
         cause = SGP4_ERRORS.get(errors[failed[0]], "it gave no position")
+        moment = utc_text(int(unix_ms[failed[0]]))[:16]
         raise FoodsatError(
-            f"{satellite.name}: the propagation of its orbit failed at "
-            f"{utc_text(int(unix_ms[failed[0]]))[:16]} "
-            f"UTC: {cause}. Get newer elements."
+            f"{satellite.name}: the propagation of its orbit failed at {moment} UTC: {cause}. Get newer "
+            "elements."
         )
     if (height_km := np.linalg.norm(positions, axis=1).max() - WGS84_RADIUS_KM) > MAX_HEIGHT_KM:
         raise FoodsatError(
             f"{satellite.name}: it rises to {height_km:,.0f} km, and passes are planned only for orbits "
-            "below "
-            f"{MAX_HEIGHT_KM:,} km. Choose another satellite."
+            f"below {MAX_HEIGHT_KM:,} km. Choose another satellite."
         )
     angles = -sidereal_angles(unix_ms / 1e3)
     positions = turned(positions, angles)

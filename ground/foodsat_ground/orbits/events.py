@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.orbits.earth import WGS84_RADIUS_KM, earth_fixed_km
+from foodsat_ground.orbits.elements import DAY_S
 from foodsat_ground.orbits.ephemeris import Ephemeris, sidereal_angles, turned
 
 SEARCH_STEP_MS = 20_000
@@ -18,7 +19,7 @@ Spans = Floats  # [span, start | end], in an ephemeris's milliseconds
 
 def sun_directions(unix_s: Floats) -> Floats:
     """Return Earth-fixed unit vectors, by the Astronomical Almanac's short formula, good to 0.01°."""
-    days = (unix_s - J2000_UNIX_S) / 86400
+    days = (unix_s - J2000_UNIX_S) / DAY_S
     anomaly, obliquity = np.radians(357.528 + 0.9856003 * days), np.radians(23.439 - 4e-7 * days)
     longitude = np.radians(280.46 + 0.9856474 * days + 1.915 * np.sin(anomaly) + 0.02 * np.sin(2 * anomaly))
     ecliptic = np.cos(longitude), np.sin(longitude) * np.cos(obliquity), np.sin(longitude) * np.sin(obliquity)

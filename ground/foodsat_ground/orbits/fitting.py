@@ -5,11 +5,11 @@ from scipy.optimize import least_squares
 from sgp4.api import WGS72, Satrec
 
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.orbits.constellation import SGP4_ORIGIN_JD
 from foodsat_ground.orbits.elements import DAY_S, UNIX_EPOCH_JD, ElementSet
 from foodsat_ground.orbits.ephemeris import sidereal_angles, turned
 from foodsat_shared import FoodsatError
 
-SGP4_EPOCH_JD = 2433281.5
 EARTH_KM3_S2 = 398600.8
 MOST_POINTS, FIRST_ARC_S, WORST_FIT_KM = 24, 600, 1.0
 
@@ -18,7 +18,7 @@ def _model(elements: Floats, epoch_unix_s: float) -> Satrec:
     """The eccentricity is a vector here, since a round orbit has no perigee."""
     rad_per_hour, e_cos, e_sin, inclination, node, from_node = elements
     perigee, model = np.arctan2(e_sin, e_cos), Satrec()
-    epoch = epoch_unix_s / DAY_S + (UNIX_EPOCH_JD - SGP4_EPOCH_JD)
+    epoch = epoch_unix_s / DAY_S + (UNIX_EPOCH_JD - SGP4_ORIGIN_JD)
     shape = np.hypot(e_cos, e_sin), perigee, inclination, from_node - perigee, rad_per_hour / 60, node
     model.sgp4init(WGS72, "i", 0, epoch, 0.0, 0.0, 0.0, *shape)
     return model

@@ -1,6 +1,7 @@
 """What stays of a plan when it is made again from a later moment."""
 
 from dataclasses import dataclass, field, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -43,8 +44,9 @@ class Earlier:
         return list(by_satellite(self.orders))
 
     def with_targets(self, targets: list[Target]) -> tuple[list[Target], list[Target]]:
-        """Return all targets, with the earlier ones at their numbers; and the same with only these to be
-        planned.
+        """Return all targets, with the earlier ones at their numbers; and the list to plan on.
+
+        In the second, an earlier target that is no longer asked for has a window that has closed.
         """
         fresh = {(each.name, each.latitude, each.longitude): each for each in targets}
         known, planned = [], []
@@ -79,23 +81,30 @@ class Earlier:
         }
 
 
+def _begun_before(layouts: list[OrbitPass], from_unix_ms: int, policies: set[str]) -> list[OrbitPass]:
+    """Return those of one satellite's passes that have a policy, and whose chain begins before that time."""
+    kept, begun, chained = [], False, False
+    for layout in layouts:
+        if not layout.follows_on:
+            begun, chained = layout.start_unix_ms < from_unix_ms, False
+        if begun and layout.name in policies:
+            kept.append(replace(layout, follows_on=chained))
+            chained = True
+    return kept
+
+
 def earlier_part(bundle: Path, plan_name: str, policies: list[str], from_unix_ms: int) -> Earlier:
     """`policies` are those that the bundle holds for the plan."""
     try:
         problem = read_problem(bundle, plan_name)
     except OlderPlan:
         return Earlier()
-    kept: dict[Satellite, list[OrbitPass]] = {satellite: [] for satellite in problem.fleet}
-    orders: Uploaded = {}
-    for satellite, layouts in by_satellite(problem.passes).items():
-        begun = chained = False
-        for layout in layouts:
-            begun, chained = (
-                (begun, chained) if layout.follows_on else (layout.start_unix_ms < from_unix_ms, False)
-            )
-            if begun and layout.name in policies:
-                kept[satellite].append(own := replace(layout, follows_on=chained))
-                orders[own], chained = PolicyOrders(own, Policy(bundle / policy_file(layout.name))), True
+    passes, held = by_satellite(problem.passes), set(policies)
+    kept = {each: _begun_before(passes.get(each, []), from_unix_ms, held) for each in problem.fleet}
+    orders: Uploaded = {
+        layout: PolicyOrders(layout, Policy(bundle / policy_file(layout.name)))
+        for layout in sorted(chain(*kept.values()), key=lambda each: each.start_unix_ms)
+    }
     if not orders:
         return Earlier()
     carried = {}
@@ -104,7 +113,5 @@ def earlier_part(bundle: Path, plan_name: str, policies: list[str], from_unix_ms
         if satellite.span[0] < from_unix_ms or layouts:
             free_ms = max([from_unix_ms, *(one.end_unix_ms + one.slew_rows * one.step_ms for one in layouts)])
             carried[satellite.name] = Carried(free_ms, *state_after(satellite, layouts, allowances, free_ms))
-    in_order = dict(sorted(orders.items(), key=lambda item: item[0].start_unix_ms))
-    return Earlier(
-        in_order, problem.targets, problem.logged, problem.flown & {each.name for each in orders}, carried
-    )
+    flown = problem.flown & {each.name for each in orders}
+    return Earlier(orders, problem.targets, problem.logged, flown, carried)

@@ -1,6 +1,6 @@
 """From the inputs of `foodsat plan` to the problem that is solved."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -13,12 +13,14 @@ from foodsat_ground.orbits.elements import ElementSet, choose_satellites
 from foodsat_ground.passes.camera import tiles_in_cell
 from foodsat_ground.passes.coverage.logs import read_logs
 from foodsat_ground.passes.earlier import Earlier
+from foodsat_ground.passes.fleet.bidders import Reach
 from foodsat_ground.passes.fleet.members import FleetBrief, Member, spacecraft_for
-from foodsat_ground.passes.fleet.prices import Reach
 from foodsat_ground.passes.flight_log import Captures, joined
 from foodsat_ground.passes.opportunities.access import OBSTACLES, REACHED
 from foodsat_ground.passes.opportunities.layout import MapPass
-from foodsat_ground.passes.problem import DAY_MS, Choices, Forecasts, Problem
+from foodsat_ground.passes.phases import phase
+from foodsat_ground.passes.problem import Choices, Forecasts, Problem
+from foodsat_ground.passes.satellite import HOUR_MS, Satellite
 from foodsat_ground.passes.settings import MAX_BUDGET, PassOptions
 from foodsat_ground.passes.spacecraft import (
     Spacecraft,
@@ -26,7 +28,7 @@ from foodsat_ground.passes.spacecraft import (
     checked_spacecraft,
     read_spacecraft,
 )
-from foodsat_ground.passes.targets import read_targets
+from foodsat_ground.passes.targets import Target, read_targets
 from foodsat_ground.passes.terrain import PatchGrid, Terrain, terrain_of
 from foodsat_ground.passes.weights import read_weight
 from foodsat_ground.stage import Facts
@@ -62,9 +64,8 @@ def _with_logs(problem: Problem, logs: Captures, before: Captures | None = None)
         "unseen_captures": int(np.isnan(useful.cloud).sum()),
         "captures_elsewhere": len(logs.cloud) - len(useful.cloud),
     }
-    return replace(
-        problem, logged=joined([useful.only(useful.cloud < 1), *([before.without(logs)] if before else [])])
-    ), facts
+    logged = [useful.only(useful.cloud < 1), *([before.without(logs)] if before else [])]
+    return replace(problem, logged=joined(logged)), facts
 
 
 def open_map_pass(inputs: PlanInputs, settings: PassOptions) -> OpenedProblem:
@@ -96,18 +97,23 @@ def designs_of(settings: PassOptions) -> dict[str, Spacecraft]:
     files = {str(path): read_spacecraft(path) for path in settings.spacecraft}
     if not files:
         files["assumed"] = assumed_spacecraft()
-    flags = {
-        "max_rate_deg_s": settings.slew_deg_s,
-        "max_off_nadir_deg": settings.off_nadir_deg,
-        "settle_s": settings.settle_s,
-    }
+    overwrite = settings.overwrite_cloudy if "overwrite_cloudy" in settings.model_fields_set else None
     for source, each in files.items():
-        each = each.overridden("attitude", **flags).overridden("imager", footprint_km=settings.cell_km)
-        each = each.overridden(
-            "downlink", overbook=settings.overbook, overwrite_cloudy=settings.overwrite_cloudy
+        each = with_flags(each, settings).overridden(
+            "downlink", overbook=settings.overbook, overwrite_cloudy=overwrite
         )
         files[source] = checked_spacecraft(each.model_dump(), source)
     return files
+
+
+def with_flags(spacecraft: Spacecraft, settings: PassOptions) -> Spacecraft:
+    """Return it under the settings that override its attitude and its footprint."""
+    return spacecraft.overridden(
+        "attitude",
+        max_rate_deg_s=settings.slew_deg_s,
+        max_off_nadir_deg=settings.off_nadir_deg,
+        settle_s=settings.settle_s,
+    ).overridden("imager", footprint_km=settings.cell_km)
 
 
 def _fleet(
@@ -136,9 +142,8 @@ def _smallest_footprint_km(footprints_km: list[float]) -> float:
     if max(footprints_km) > MAX_FOOTPRINT_RATIO * min(footprints_km):
         raise FoodsatError(
             f"--spacecraft: footprints of {min(footprints_km):g} and {max(footprints_km):g} km differ more "
-            "than "
-            f"{MAX_FOOTPRINT_RATIO} times, the limit for one plan. Give each kind a plan of its own, with "
-            "--name."
+            f"than {MAX_FOOTPRINT_RATIO} times, the limit for one plan. Give each kind a plan of its own, "
+            "with --name."
         )
     return min(footprints_km)
 
@@ -156,15 +161,46 @@ def _all_skipped(skipped: dict[str, str]) -> FoodsatError:
     return FoodsatError(f"{name}: {reason}{others}")
 
 
+def _members(
+    brief: FleetBrief, spacecraft: Mapping[str, Spacecraft], earlier: Earlier, skipped: dict[str, str]
+) -> list[Member]:
+    """Find each satellite's passes. Enter in `skipped` why any satellite cannot be used."""
+    members, passes = [], 0
+    for elements in phase(
+        [each for each in brief.satellites if each.name in spacecraft], "Following satellites"
+    ):
+        try:
+            member = brief.member(elements, spacecraft[elements.name], earlier.carried.get(elements.name))
+        except FoodsatError as error:
+            skipped[elements.name] = str(error).removeprefix(f"{elements.name}: ")
+            continue
+        members.append(member)
+        passes += len(member.reach.layouts)
+        if passes > MAX_PASSES:
+            raise FoodsatError(
+                f"These satellites make more than {MAX_PASSES:,} passes, the limit for one plan. Plan fewer "
+                "days or satellites."
+            )
+    return members
+
+
+def _unreachable(targets: list[Target], planned: list[Target], members: list[Member]) -> dict[str, str]:
+    """Return by name why each target that is asked for cannot be captured."""
+    obstacles = np.max([member.obstacles for member in members] or [np.zeros(len(targets), int)], axis=0)
+    return {
+        target.name: OBSTACLES[obstacle]
+        for target, own, obstacle in zip(targets, planned, obstacles.tolist(), strict=True)
+        if obstacle != REACHED and own is target
+    }
+
+
 def open_real_passes(
     inputs: PlanInputs,
     settings: PassOptions,
     earlier: Earlier,
     designs: Mapping[str, Spacecraft] | None = None,
 ) -> OpenedProblem:
-    assert settings.from_
-    first_ms = round(settings.from_.timestamp() * 1e3)
-    window = first_ms, first_ms + round(settings.days * DAY_MS)
+    window = settings.window_unix_ms
     satellites, spacecraft, skipped = _fleet(designs or designs_of(settings), settings, sum(window) / 2e3)
     if not spacecraft:
         raise _all_skipped(skipped)
@@ -186,25 +222,13 @@ def open_real_passes(
         terrain,
         planned,
         window,
-        settings.deliver_within_h * 3.6e6,
+        settings.deliver_within_h * HOUR_MS,
         round(settings.time_step_s * 1e3),
         settings.budget or MAX_BUDGET,
         _rows_in_view(inputs, settings),
         settings.min_sun_deg if settings.daylight else None,
     )
-    members: list[Member] = []
-    for elements in (each for each in satellites if each.name in spacecraft):
-        try:
-            members.append(
-                brief.member(elements, spacecraft[elements.name], earlier.carried.get(elements.name))
-            )
-        except FoodsatError as error:
-            skipped[elements.name] = str(error).removeprefix(f"{elements.name}: ")
-        if sum(len(member.reach.layouts) for member in members) > MAX_PASSES:
-            raise FoodsatError(
-                f"These satellites make more than {MAX_PASSES:,} passes, the limit for one plan. Plan fewer "
-                "days or satellites."
-            )
+    members = _members(brief, spacecraft, earlier, skipped)
     if not (members or earlier.orders):
         raise _all_skipped(skipped)
 
@@ -234,20 +258,13 @@ def open_real_passes(
     if settings.forecast and layouts:
         problem = replace(problem, forecasts=_forecasts(settings, problem.sky_grid))
     problem, facts = _with_logs(problem, logs.for_planning, earlier.logged)
-    progress = np.max(
-        [member.progress for member in members] or [np.zeros(len(targets), int)], axis=0
-    ).tolist()
     facts |= {
         "share_beyond_weights": share_beyond,
         "spacecraft_assumed": not settings.spacecraft,
-        "spacecraft": _spacecraft_facts(members),
+        "spacecraft": spacecraft_facts(member.satellite for member in members),
         "skipped_satellites": skipped,
         "targets": len(named),
-        "unreachable_targets": {
-            target.name: OBSTACLES[reached]
-            for target, own, reached in zip(targets, planned, progress, strict=True)
-            if reached != REACHED and own is target
-        },
+        "unreachable_targets": _unreachable(targets, planned, members),
     }
     return OpenedProblem(problem, facts, [member.reach for member in members])
 
@@ -265,12 +282,11 @@ def _forecasts(settings: PassOptions, grid: Grid) -> Forecasts | None:
     return Forecasts(grid, days[: int(np.ceil(settings.days))]) if days else None
 
 
-def _spacecraft_facts(members: list[Member]) -> list[Facts]:
+def spacecraft_facts(satellites: Iterable[Satellite]) -> list[Facts]:
     """Return each design once, with the satellites that have it."""
     designs: dict[str, Facts] = {}
-    for member in members:
-        limits = member.satellite.spacecraft.model_dump(exclude={"format", "satellites"})
-        designs.setdefault(repr(limits), {"satellites": [], **limits})["satellites"].append(
-            member.satellite.name
-        )
+    for satellite in satellites:
+        limits = satellite.spacecraft.model_dump(exclude={"format", "satellites"})
+        design = designs.setdefault(repr(limits), {"satellites": [], **limits})
+        design["satellites"].append(satellite.name)
     return list(designs.values())

@@ -1,6 +1,6 @@
-"""Plans a pass down the map's rows, or the real passes of satellites over a map and named places."""
+"""Plans a pass down the map's rows, or passes on an orbit over a map and named places."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from foodsat_ground.passes.camera import check_camera
@@ -10,11 +10,11 @@ from foodsat_ground.passes.fleet.pilots import PolicyOrders
 from foodsat_ground.passes.fleet.upload import first_upload
 from foodsat_ground.passes.opening import OpenedProblem, open_map_pass, open_real_passes
 from foodsat_ground.passes.opportunities.layout import MapPass, Pass
+from foodsat_ground.passes.phases import slow_phases_shown
 from foodsat_ground.passes.problem import Problem
 from foodsat_ground.passes.schedule import COLUMNS, LIKELY, expected_captures, read_schedule
 from foodsat_ground.passes.settings import MAX_LOOK_AHEAD, PassOptions
 from foodsat_ground.passes.store import problem_bytes, problem_file
-from foodsat_ground.progress import track
 from foodsat_ground.stage import Facts
 from foodsat_ground.tasking.plan import Plan, PlanInputs, schedule_file
 from foodsat_shared import FoodsatError
@@ -22,11 +22,12 @@ from foodsat_shared.tables import csv_text
 from foodsat_shared.times import utc_text
 
 
+@slow_phases_shown()
 def plan_passes(inputs: PlanInputs, settings: PassOptions) -> Plan:
     check_passes(inputs, settings)
     earlier = Earlier()
     if settings.from_ and inputs.earlier_policies is not None:
-        from_unix_ms = round(settings.from_.timestamp() * 1e3)
+        from_unix_ms = settings.window_unix_ms[0]
         earlier = earlier_part(inputs.bundle, settings.name, inputs.earlier_policies, from_unix_ms)
     opened = (
         open_real_passes(inputs, settings, earlier)
@@ -36,9 +37,10 @@ def plan_passes(inputs: PlanInputs, settings: PassOptions) -> Plan:
     return solve_passes(inputs, settings, opened, earlier)
 
 
+@slow_phases_shown()
 def solve_passes(inputs: PlanInputs, settings: PassOptions, opened: OpenedProblem, earlier: Earlier) -> Plan:
     problem, forecaster = opened.problem, Forecaster(opened.problem)
-    upload = first_upload(problem, forecaster, earlier.orders, opened.reaches, _with_progress)
+    upload = first_upload(problem, forecaster, earlier.orders, opened.reaches)
     orders = {**earlier.orders, **upload.orders}
     # A plan that is extended day by day may meet a day with no pass.
     if not orders and (problem.passes or not (settings.captured or inputs.earlier_policies == [])):
@@ -49,10 +51,9 @@ def solve_passes(inputs: PlanInputs, settings: PassOptions, opened: OpenedProble
     rows = [row for row in expected if row["policy"] not in kept]
     policies = {layout.name: orders[layout].policy.content for layout in problem.passes if layout in orders}
     scheduled = {row.get("target") for row in rows}
+    look_ahead = max((layout.look_ahead for layout in problem.passes), default=0)
     facts = {
-        "look_ahead": settings.look_ahead
-        if not settings.has_orbits
-        else max((layout.look_ahead for layout in problem.passes), default=0),
+        "look_ahead": look_ahead,
         "cell_km": problem.choices.cell_km,
         **opened.facts,
         "scheduled_captures": len(rows),
@@ -98,10 +99,6 @@ def _names(layouts: Iterable[Pass]) -> set[str]:
     return {layout.name for layout in layouts}
 
 
-def _with_progress(layouts: Sequence[Pass]) -> Iterable[Pass]:
-    return track(layouts, "Planning passes") if len(layouts) > 1 else layouts
-
-
 def check_passes(inputs: PlanInputs, settings: PassOptions) -> None:
     if not (inputs.need_map or settings.targets):
         raise FoodsatError("There is nothing to plan for. Give a need map, or --tle with --targets.")
@@ -110,7 +107,9 @@ def check_passes(inputs: PlanInputs, settings: PassOptions) -> None:
     if not settings.has_orbits and settings.look_ahead > MAX_LOOK_AHEAD:
         raise FoodsatError(f"--look-ahead: a pass down the map sees at most {MAX_LOOK_AHEAD} rows. Lower it.")
     if settings.has_orbits and settings.from_ is None:
-        raise FoodsatError("--from: real passes need it. Give the first day in UTC, such as 2026-05-31.")
+        raise FoodsatError(
+            "--from: passes on an orbit need it. Give the first day in UTC, such as 2026-05-31."
+        )
     if settings.has_orbits and inputs.need_map and inputs.need_map.grid.crs is None:
         raise FoodsatError(
             f"{inputs.source}: it is not georeferenced, so no orbit crosses it. Give a GeoTIFF."
@@ -136,8 +135,7 @@ def _nothing_to_capture(inputs: PlanInputs, settings: PassOptions, opened: Opene
     )
     return FoodsatError(
         f"{source}: no {'daylight ' * settings.daylight}pass of {who} reaches it in {settings.days:g} day(s) "
-        "from "
-        f"{settings.from_:%Y-%m-%d %H:%M} UTC.{why} Raise --days or --off-nadir-deg, or add satellites."
+        f"from {settings.from_:%Y-%m-%d %H:%M} UTC.{why} Raise --days or --off-nadir-deg, or add satellites."
     )
 
 

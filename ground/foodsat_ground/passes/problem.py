@@ -12,6 +12,7 @@ from foodsat_ground.orbits.ephemeris import places_of
 from foodsat_ground.passes.flight_log import CLEAR_BELOW, Captures, no_captures
 from foodsat_ground.passes.opportunities.layout import MapPass, OrbitPass, Pass
 from foodsat_ground.passes.satellite import Satellite
+from foodsat_ground.passes.settings import DAY_MS
 from foodsat_ground.passes.sky import DailySky, sky_grid
 from foodsat_ground.passes.targets import Target
 from foodsat_ground.passes.terrain import Indices, Terrain, values_at
@@ -19,10 +20,9 @@ from foodsat_ground.tasking.policy_file import PolicyHead
 from foodsat_ground.weather.fields import GeneratedSky, Sky
 from foodsat_ground.weather.model import Weather
 
-DAY_MS = 86_400_000
 # More than any pass can capture, so that no number of other targets outweighs a required one.
 REQUIRED_FACTOR = 1000
-KEPT_BYTES = 2**29
+KEPT_BYTES = 2**29  # of overflights; past this they are laid again whenever they are needed
 
 
 @dataclass(frozen=True)
@@ -102,9 +102,8 @@ class Problem:
     @cached_property
     def _left_by_logs(self) -> tuple[Layer, Floats]:
         patches = self.terrain.patches if self.terrain else None
-        return self.logged.left_of_patches(patches), self.logged.left_of_targets(
-            self.targets, self.choices.cell_km
-        )
+        of_targets = self.logged.left_of_targets(self.targets, self.choices.cell_km)
+        return self.logged.left_of_patches(patches), of_targets
 
     def patch_worth_by(self, need: Layer | None = None) -> Layer:
         """Return what each patch is still worth, by this pooled need or by the map's."""
@@ -123,15 +122,8 @@ class Problem:
     @cached_property
     def highest_worth(self) -> float:
         """Of any one capture."""
-        return (
-            max(
-                [
-                    self.terrain.highest_worth if self.terrain else 0,
-                    *(each.worth or 0 for each in self.targets),
-                ]
-            )
-            or 1.0
-        )
+        on_map = self.terrain.highest_worth if self.terrain else 0
+        return max([on_map, *(each.worth or 0 for each in self.targets)]) or 1.0
 
     @property
     def targets_imaged(self) -> NDArray[np.bool_]:
@@ -155,12 +147,13 @@ class Problem:
     @property
     def sky_cell_km(self) -> float | None:
         """None takes a step of the weather for a cell."""
-        if self.choices.pixel_a_cell or not self.on_orbit:
-            return None if self.choices.pixel_a_cell else self.choices.cell_km
-        return self.sky_grid.cell_size_m()[0] / 1000
+        if self.choices.pixel_a_cell:
+            return None
+        return self.sky_grid.cell_size_m()[0] / 1000 if self.on_orbit else self.choices.cell_km
 
     @cached_property
     def _first_day(self) -> int:
+        """Counted from the window's start: below 0 where kept passes have yet to fly."""
         return min((self.to_fly[0].start_unix_ms - self.window_unix_ms[0]) // DAY_MS, 0) if self.to_fly else 0
 
     def day_of(self, layout: Pass) -> int:

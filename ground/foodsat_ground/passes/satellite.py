@@ -8,7 +8,7 @@ import numpy as np
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.orbits.ephemeris import Ephemeris
 from foodsat_ground.orbits.events import contacts, eclipses
-from foodsat_ground.passes.reservoir import Reservoir, periods_of, suffices, unlimited
+from foodsat_ground.passes.reservoir import LevelNeeded, Reservoir, lasts_unused, unlimited
 from foodsat_ground.passes.slew import Agility, agility_of
 from foodsat_ground.passes.spacecraft import Spacecraft
 from foodsat_shared import FoodsatError
@@ -39,8 +39,9 @@ class Satellite:
         return agility_of(self.spacecraft)
 
     def _integral(self, *terms: tuple[Floats, Floats | float], base: float = 0.0) -> tuple[Floats, Floats]:
-        """Integrate over hours `base` plus, for each term, the largest rate among its spans that are under
-        way.
+        """Return times, and up to each the integral over hours of `base` and of the terms.
+
+        A term is spans of time and their rates. Where its spans overlap, the largest rate counts.
         """
         times = np.unique(
             np.concatenate([self.span, *(spans.ravel() for spans, _ in terms)]).clip(*self.span)
@@ -66,9 +67,7 @@ class Satellite:
         supply = self._integral(
             (dark, -power.solar_w), (sending, -power.downlink_w), base=power.solar_w - power.idle_w
         )
-        return Reservoir(
-            *supply, self.initial_wh - power.reserve_wh, power.battery_wh - power.reserve_wh, 0.0
-        )
+        return Reservoir(*supply, self.initial_wh - power.reserve_wh, power.battery_wh - power.reserve_wh)
 
     def sendable_mb(self, caution: float) -> tuple[Floats, Floats]:
         """Return times, and what the contacts can carry up to each."""
@@ -98,6 +97,15 @@ class Satellite:
     def storage(self) -> Reservoir:
         return self.storage_with(1)
 
+    @cached_property
+    def _battery_needed(self) -> LevelNeeded:
+        return LevelNeeded(self.battery)
+
+    def least_charge_wh(self, unix_ms: float) -> float:
+        """Return the charge that keeps the battery above its reserve from then on, with no more captures."""
+        power = self.spacecraft.power
+        return power.reserve_wh + self._battery_needed(unix_ms) if power else 0.0
+
     def next_contact(self, unix_ms: float) -> float:
         """Return the first moment from then on at which logs can come down and policies go up."""
         if not self.spacecraft.station:
@@ -112,8 +120,7 @@ class Satellite:
         return min(float(self.contacts[self.contacts[:, 0] < unix_ms, 1].max(initial=-np.inf)), unix_ms)
 
     def check_usable(self) -> None:
-        nothing = np.zeros(0)
-        if not suffices(self.battery, periods_of(self.battery, nothing, nothing), nothing):
+        if not lasts_unused(self.battery):
             raise FoodsatError(
                 "its battery falls below the reserve even with no captures. Check [power] in its spacecraft "
                 "file."
@@ -122,8 +129,7 @@ class Satellite:
         if storage.initial + storage.supplied[-1] - storage.final < 1 or storage.capacity < 1:
             raise FoodsatError(
                 "it cannot store and deliver even one picture in time. Check its storage and stations, or "
-                "raise "
-                "--deliver-within-h."
+                "raise --deliver-within-h."
             )
 
 

@@ -12,25 +12,16 @@ from foodsat_ground.passes.fleet.ledger import Ledger
 from foodsat_ground.passes.fleet.outlook import Forecaster
 from foodsat_ground.passes.fleet.pilots import PassFlown, PolicyOrders, Rests
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Pass, headings_at
+from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.problem import Problem
 from foodsat_shared.tables import FORMULA_STARTS
 from foodsat_shared.times import utc_text
 
 COLUMNS = (
-    *(
-        "satellite",
-        "start_utc",
-        "end_utc",
-        "latitude",
-        "longitude",
-        "roll_deg",
-        "pitch_deg",
-        "target",
-        "worth",
-    ),
-    *("footprint_km", "heading_deg", "policy", "row", "col"),
+    *("satellite", "start_utc", "end_utc", "latitude", "longitude", "roll_deg", "pitch_deg"),
+    *("target", "worth", "footprint_km", "heading_deg", "policy", "row", "col"),
 )
-LIKELY = 0.5
+LIKELY = 0.5  # a chance above which the schedule expects a thing to happen
 
 
 def capture_rows(problem: Problem, layout: Pass, flown: PassFlown, worth: Floats) -> Iterator[dict[str, Any]]:
@@ -68,7 +59,7 @@ def expected_captures(
     """Fly the policies under a sky that is clear, but for where a forecast makes cloud likely."""
     ledger, rests = Ledger.empty(problem.patch_worth, problem.target_worth), Rests()
     rows: list[dict[str, Any]] = []
-    for layout in problem.to_fly:
+    for layout in phase(problem.to_fly, "Flying the schedule"):
         rest = rests.before(layout)
         if layout in orders:
             overflight = problem.overflight(layout)

@@ -10,7 +10,9 @@ from foodsat_ground.settings import Applies, InputPath, InputPaths, names_of, ru
 from foodsat_ground.tasking.settings import PlanOptions, SimulateOptions
 from foodsat_shared.times import parse_utc
 
+DAY_MS = 86_400_000
 MAX_BUDGET = 1000
+MAX_OVERBOOK = 20
 MAX_LOOK_AHEAD = 32
 MAX_DAYS, MAX_CONSTELLATION_DAYS = 60, 3660
 
@@ -28,8 +30,7 @@ Moment = Annotated[datetime, BeforeValidator(_moment)]
 class PassOptions(PlanOptions):
     APPLIES = rules(
         Applies(
-            "from_ days spacecraft targets off_nadir_deg slew_deg_s cell_km settle_s daylight "
-            "min_sun_deg "
+            "from_ days spacecraft targets off_nadir_deg slew_deg_s cell_km settle_s daylight min_sun_deg "
             "deliver_within_h time_step_s products chance_runs",
             "with `tle` or `constellation`",
             lambda tle, constellation: tle or constellation,
@@ -70,7 +71,7 @@ class PassOptions(PlanOptions):
         [], description="Pass: a flight log or a folder of them. Clear captures lose their value."
     )
     forecast: InputPaths = Field(
-        [], description="Pass: a raster of p(cloud). With --tle, give one for each day from the first."
+        [], description="Pass: a raster of p(cloud). On an orbit, give one for each day from the first."
     )
     blend: float = Field(0.0, ge=0, le=1, description="Pass: how far need seen on board replaces the map's.")
     camera_pixel_m: float | None = Field(
@@ -80,7 +81,7 @@ class PassOptions(PlanOptions):
         (), description="Pass down the map: the camera's values that become 0 and 255, to check the model's."
     )
     cloud: bool = Field(True, description="Pass: a capture counts only if it is clear.")
-    tle: InputPath | None = Field(None, description="Pass: TLE or OMM elements, to plan real passes from.")
+    tle: InputPath | None = Field(None, description="Pass: TLE or OMM elements, to plan passes on an orbit.")
     constellation: Annotated[Constellation, BeforeValidator(keys_and_values)] | None = Field(
         None, description="Pass: in place of --tle, such as altitude_km=500,local_time=10:30,satellites=4."
     )
@@ -113,7 +114,7 @@ class PassOptions(PlanOptions):
     overbook: float | None = Field(
         None,
         ge=1,
-        le=20,
+        le=MAX_OVERBOOK,
         description="Orbit: capture this many times what the downlink carries, and choose on board.",
     )
     overwrite_cloudy: bool | None = Field(
@@ -146,13 +147,19 @@ class PassOptions(PlanOptions):
         return days
 
     @property
+    def window_unix_ms(self) -> tuple[int, int]:
+        assert self.from_
+        first_ms = round(self.from_.timestamp() * 1e3)
+        return first_ms, first_ms + round(self.days * DAY_MS)
+
+    @property
     def has_orbits(self) -> bool:
         return bool(self.tle or self.constellation)
 
 
 class CampaignOptions(SimulateOptions):
     APPLIES = rules(
-        Applies("replan_every_h", "on real passes", lambda on_orbit: on_orbit),
+        Applies("replan_every_h", "on an orbit", lambda on_orbit: on_orbit),
         Applies("downlink_order", "where a spacecraft has a station", lambda has_station: has_station),
         Applies("truth", "on a plan with a need map", lambda has_map: has_map),
         Applies("clouds lost_frames", "on a plan to which cloud matters", lambda has_cloud: has_cloud),

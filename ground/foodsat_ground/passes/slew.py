@@ -1,11 +1,12 @@
 """The slew rule: a turn from rest to rest, and then settling. libfoodsat has the board's own."""
 
+import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.kernels import jitable, kernel
 from foodsat_ground.orbits.ephemeris import Vector, dot
 from foodsat_ground.passes.spacecraft import Spacecraft
 from foodsat_onboard.native import lib
@@ -15,6 +16,8 @@ from foodsat_shared import FoodsatError
 MARGIN_DEG = 1.25 * lib.FS_SLEW_MARGIN_MICRODEG / 1e6
 FASTEST_ORBIT_DEG_S = 0.075  # at which the orbit frame turns
 LONGEST_LEAD_S = 3 * 3600
+BISECTIONS = 48
+NO_TURN, EVERY_TURN = 2.0, -2.0  # in place of a least cosine: none reaches the first, and all the second
 
 
 class Agility(NamedTuple):
@@ -27,6 +30,10 @@ class Agility(NamedTuple):
     imaging_w: float = 0.0
     margin_deg: float = MARGIN_DEG
 
+    def optimistic(self) -> "Agility":
+        """Return it with the margin in our favour, as an upper bound needs it."""
+        return self._replace(margin_deg=-self.margin_deg)
+
 
 def agility_of(spacecraft: Spacecraft) -> Agility:
     attitude, power = spacecraft.attitude, spacecraft.power
@@ -36,34 +43,45 @@ def agility_of(spacecraft: Spacecraft) -> Agility:
     )
 
 
-@numba.njit(cache=True, nogil=True)
+@jitable
 def slew_s(agility: Agility, angle_deg: float) -> float:
     """Return the time to turn through this angle and settle."""
     rate, acceleration = agility.rate_deg_s, agility.accel_deg_s2
     angle_deg = max(angle_deg + agility.margin_deg, 0.0)
     if angle_deg <= rate * rate / acceleration:
-        return 2 * np.sqrt(angle_deg / acceleration) + agility.settle_s
+        return 2 * math.sqrt(angle_deg / acceleration) + agility.settle_s
     return rate / acceleration + angle_deg / rate + agility.settle_s
 
 
-@numba.njit(cache=True, nogil=True)
+@jitable
+def _slew_by_cosine_s(agility: Agility, cosine: float) -> float:
+    return slew_s(agility, math.degrees(math.acos(min(max(cosine, -1.0), 1.0))))
+
+
+@jitable
 def slew_between_s(agility: Agility, last: Vector, first: Vector) -> float:
-    """Take two inertial lines of sight."""
-    return slew_s(agility, np.degrees(np.arccos(min(max(dot(last, first), -1.0), 1.0))))
+    """Return the time to turn from one inertial line of sight to another, and settle."""
+    return _slew_by_cosine_s(agility, dot(last, first))
 
 
-@numba.njit(cache=True, nogil=True)
-def least_cosines(agility: Agility, step_s: float, count: int) -> Floats:
-    """Invert the rule: return the cosine of the widest turn in each number of steps; 2 for none."""
-    cosines = np.full(count, 2.0)
-    for step in range(count):
-        low, high = -1.0, 1.0
-        if slew_between_s(agility, (1.0, 0.0, 0.0), (1.0, 0.0, 0.0)) <= step * step_s:
-            for _ in range(48):
+@kernel
+def _bisect_cosines(agility: Agility, step_s: float, cosines: Floats) -> None:
+    for step in range(len(cosines)):
+        if _slew_by_cosine_s(agility, 1.0) <= step * step_s:
+            low, high = -1.0, 1.0
+            for _ in range(BISECTIONS):
                 middle = (low + high) / 2
-                in_time = slew_between_s(agility, (1.0, 0.0, 0.0), (middle, 0.0, 0.0)) <= step * step_s
-                low, high = (low, middle) if in_time else (middle, high)
-            cosines[step] = high if low > -1 else -2.0
+                if _slew_by_cosine_s(agility, middle) <= step * step_s:
+                    high = middle
+                else:
+                    low = middle
+            cosines[step] = high if low > -1 else EVERY_TURN
+
+
+def least_cosines(agility: Agility, step_s: float, count: int) -> Floats:
+    """Invert the rule: return the cosine of the widest turn that fits in each number of steps."""
+    cosines = np.full(count, NO_TURN)
+    _bisect_cosines(agility, step_s, cosines)
     return cosines
 
 

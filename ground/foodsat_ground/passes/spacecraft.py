@@ -8,13 +8,13 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from foodsat_ground.data.files.toml import read_toml
 from foodsat_ground.passes.lookahead import LookAheadCamera
+from foodsat_ground.passes.settings import MAX_OVERBOOK
 from foodsat_ground.settings import Settings, as_list, fill, names_of
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import check_format
 
 SPACECRAFT_FORMAT = 1
 MAX_STATIONS = 100
-MAX_OVERBOOK = 20
 # Keys that may also stand above the tables, since they differ between satellites of one design.
 HOMES = {"sensor": "imager", "initial_wh": "power", "used_mb": "storage"}
 
@@ -109,9 +109,7 @@ class Spacecraft(Settings):
 
 
 def assumed_spacecraft() -> Spacecraft:
-    """Return the one that flies when no file is given: a small satellite that rolls, with a look-ahead
-    camera.
-    """
+    """Return the one that flies when no file is given: it rolls, and has a look-ahead camera."""
     return Spacecraft.model_validate({"lookahead": {}})
 
 

@@ -26,15 +26,8 @@ from foodsat_shared.manifest import check_format
 PROBLEM_FORMAT = 2
 MAP_FIELDS = ("name", "shape", "look_ahead", "budget", "slew", "min_gap", "start_col")
 ORBIT_FIELDS = (
-    "name",
-    "end_ms",
-    "step_ms",
-    "lead_rows",
-    "slew_rows",
-    "rows_ahead",
-    "look_ahead",
-    "budget",
-    "follows_on",
+    *("name", "end_ms", "step_ms", "lead_rows", "slew_rows"),
+    *("rows_ahead", "look_ahead", "budget", "follows_on"),
 )
 
 Arrays = dict[str, NDArray]
@@ -72,16 +65,8 @@ def problem_bytes(problem: Problem) -> bytes:
             continue
         passes.append({name: getattr(layout, name) for name in ORBIT_FIELDS})
         passes[-1] |= {"satellite": numbers[layout.satellite], "start_unix_ms": layout.start_unix_ms}
-        parts: tuple[NDArray, ...] = (
-            layout.ephemeris.knots,
-            layout.attitudes,
-            layout.mapped,
-            layout.visits.view(np.uint8),
-        )
-        arrays |= {
-            f"{name}_{number}": part
-            for name, part in zip(("knots", "attitudes", "mapped", "visits"), parts, strict=True)
-        }
+        arrays[f"knots_{number}"], arrays[f"attitudes_{number}"] = layout.ephemeris.knots, layout.attitudes
+        arrays[f"mapped_{number}"], arrays[f"visits_{number}"] = layout.mapped, layout.visits.view(np.uint8)
     record = {
         "format": PROBLEM_FORMAT,
         "terrain": terrain

@@ -1,6 +1,7 @@
 """Named places to take pictures of, from a table, points or areas."""
 
 import difflib
+import math
 import re
 from collections.abc import Iterable, Iterator
 from itertools import islice
@@ -16,11 +17,11 @@ from foodsat_ground.data.tables.places import places_in_columns
 from foodsat_ground.data.tables.reading import read_table
 from foodsat_ground.data.tables.table import Table
 from foodsat_ground.data.tables.times import read_moments
+from foodsat_ground.orbits.elements import DAY_S
 from foodsat_shared import FoodsatError
 
 MAX_TARGETS = 100_000
 LONGEST_NAME = 200
-DAY_S = 86_400
 ALTITUDES_M = -500, 9_000
 
 
@@ -145,7 +146,7 @@ def _of_rows(table: Table) -> list[Target]:
         longitude.tolist(),
         np.nan_to_num(_numbers(table, columns.get("altitude_m"), *ALTITUDES_M)).tolist(),
         [
-            None if worth != worth else worth
+            None if math.isnan(worth) else worth
             for worth in _numbers(table, columns.get("worth"), 0, 10**12).tolist()
         ],
         read_flags(table, columns["required"]).tolist() if "required" in columns else [False] * len(latitude),

@@ -4,6 +4,7 @@ Footprints lie along each pass's own track, aslant of the map and of each other.
 pass captures can be taken from the next. A footprint is worth the sum of its patches.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -43,25 +44,26 @@ def cell_areas_km2(grid: Grid) -> Floats:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _patches_under(
+def _find_patches(
     latitude: Floats,
     longitude: Floats,
     heading: Floats,
     side: int,
     spacing: float,
-    bounds: Floats,
+    bounds: tuple[float, float, float, float],
     firsts: NDArray[np.int64],
-) -> Indices:
-    """`spacing` is in patches, and `heading` holds the track's northward and eastward parts."""
+    found: Indices,
+) -> None:
+    """Enter in `found` the patches that lie on the map, for `side` × `side` points of each footprint.
+
+    `spacing` is that of the points, in patches. `firsts` holds the first patch of each row of latitude.
+    """
     west, south, width, patch_deg = bounds
-    found = np.full((len(latitude), side * side), firsts[-1], np.int32)
+    reach = side * spacing
     for cell in range(len(latitude)):
-        y, stretch = (
-            (latitude[cell] - south) / patch_deg,
-            patch_deg / max(np.cos(np.radians(latitude[cell])), 1e-3),
-        )
+        y = (latitude[cell] - south) / patch_deg
         x = (longitude[cell] - west - width / 2 + 180) % 360 - 180 + width / 2
-        reach = side * spacing
+        stretch = patch_deg / max(math.cos(math.radians(latitude[cell])), 1e-3)
         if not (-reach < y < len(firsts) + reach and -reach * stretch < x < width + reach * stretch):
             continue
         for i in range(side):
@@ -73,7 +75,6 @@ def _patches_under(
                 if 0 <= row < len(firsts) - 1 and 0 <= east < width:
                     first, end = firsts[int(row)], firsts[int(row) + 1]
                     found[cell, i * side + j] = first + int(east / width * (end - first))
-    return found
 
 
 @dataclass(frozen=True)
@@ -135,14 +136,17 @@ class PatchGrid:
         return latitude[row], nearest_turn(west + share * (east - west), 0)
 
     def under(self, latitude: Floats, longitude: Floats, heading: Floats, footprint_km: float) -> Indices:
-        """Return [footprint, patch] for squares with these centres, and headings as [footprint, north |
-        east].
+        """Return [footprint, patch] for squares with these centres.
+
+        `heading` is the track's direction, as [footprint, north | east].
         """
         west, south, east, _ = self._bounds_deg
         side = round(footprint_km / self.patch_km)
-        bounds = np.array([west, south, east - west, self.patch_km / KM_PER_DEGREE])
+        bounds = float(west), float(south), float(east - west), self.patch_km / KM_PER_DEGREE
         spacing = footprint_km / self.patch_km / side
-        return _patches_under(latitude, longitude, heading, side, spacing, bounds, self._rows[1])
+        found = np.full((len(latitude), side * side), self.count, np.int32)
+        _find_patches(latitude, longitude, heading, side, spacing, bounds, self._rows[1], found)
+        return found
 
     @cached_property
     def _pool(self) -> int:

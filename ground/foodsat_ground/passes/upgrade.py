@@ -20,10 +20,10 @@ from foodsat_ground.orbits.earth import earth_fixed_km
 from foodsat_ground.orbits.ephemeris import propagate
 from foodsat_ground.orbits.fitting import fit_elements
 from foodsat_ground.passes.flight_log import Captures
-from foodsat_ground.passes.opening import OpenedProblem
+from foodsat_ground.passes.opening import OpenedProblem, spacecraft_facts, with_flags
 from foodsat_ground.passes.opportunities.finding import PassFinder, anchors_of
 from foodsat_ground.passes.opportunities.layout import VISIT, MapPass, OrbitPass
-from foodsat_ground.passes.problem import DAY_MS, Choices, Forecasts, Problem
+from foodsat_ground.passes.problem import Choices, Forecasts, Problem
 from foodsat_ground.passes.satellite import Satellite, satellite_of
 from foodsat_ground.passes.settings import PassOptions
 from foodsat_ground.passes.slew import longest_slew_s
@@ -89,12 +89,11 @@ class OlderPasses:
         choices = replace(
             choices, model_id=0, tiles_per_cell=1, miss=errors.miss, false_alarm=errors.false_alarm
         )
-        layouts = sorted(self._real_passes(), key=lambda each: each.start_unix_ms)
+        layouts = sorted(self._orbit_passes(), key=lambda each: each.start_unix_ms)
         fleet = list(dict.fromkeys(layout.satellite for layout in layouts))
-        limits = self._spacecraft.model_dump(exclude={"format", "satellites"})
         facts |= {
             "spacecraft_assumed": True,
-            "spacecraft": [{"satellites": sorted(each.name for each in fleet), **limits}],
+            "spacecraft": spacecraft_facts(sorted(fleet, key=lambda each: each.name)),
             "skipped_satellites": {},
             "targets": 0,
             "unreachable_targets": {},
@@ -105,7 +104,7 @@ class OlderPasses:
                 passes=list(layouts),
                 choices=choices,
                 fleet=fleet,
-                window_unix_ms=self._window_unix_ms,
+                window_unix_ms=self.settings.window_unix_ms,
             ),
             facts,
         )
@@ -129,10 +128,8 @@ class OlderPasses:
         return Terrain(patches, need, weight, self.record["weighted"])
 
     def _forecasts(self) -> Forecasts | None:
-        days, grid = (
-            [self.arrays[f"forecast_{day}"] for day in range(self.record["forecasts"])],
-            self.need_map.grid,
-        )
+        days = [self.arrays[f"forecast_{day}"] for day in range(self.record["forecasts"])]
+        grid = self.need_map.grid
         rows, cols = self.arrays["need"].shape
         pooled = Grid(rows, cols, grid.transform @ Affine.scale(self._pool), grid.crs)
         return Forecasts(pooled, days) if days else None
@@ -144,20 +141,9 @@ class OlderPasses:
 
     @cached_property
     def _spacecraft(self) -> Spacecraft:
-        settings = self.settings
-        attitude = {
-            "max_rate_deg_s": settings.slew_deg_s,
-            "max_off_nadir_deg": settings.off_nadir_deg,
-            "settle_s": settings.settle_s,
-        }
-        spacecraft = assumed_spacecraft().overridden("attitude", **attitude)
-        return spacecraft.overridden("imager", footprint_km=self.record["cell_km"])
-
-    @cached_property
-    def _window_unix_ms(self) -> tuple[int, int]:
-        assert self.settings.from_
-        first_ms = round(self.settings.from_.timestamp() * 1e3)
-        return first_ms, first_ms + round(self.settings.days * DAY_MS)
+        return with_flags(assumed_spacecraft(), self.settings).overridden(
+            "imager", footprint_km=self.record["cell_km"]
+        )
 
     def _track(self, older: dict[str, Any]) -> Floats:
         """Return [row, Unix seconds | Earth-fixed position]."""
@@ -181,8 +167,8 @@ class OlderPasses:
             for arc in np.split(track, np.flatnonzero(np.diff(track[:, 0]) > 2 * margin_ms / 1e3) + 1):
                 yield name, arc
 
-    def _real_passes(self) -> Iterator[OrbitPass]:
-        settings, terrain, window = self.settings, self._terrain, self._window_unix_ms
+    def _orbit_passes(self) -> Iterator[OrbitPass]:
+        settings, terrain, window = self.settings, self._terrain, self.settings.window_unix_ms
         assert settings.budget
         margin_ms, anchors = ARC_MARGIN_MS + ceil(1e3 * longest_slew_s(self._spacecraft)), anchors_of(terrain)
         look_ahead = None if settings.look_ahead == OLDER_LOOK_AHEAD else settings.look_ahead

@@ -11,7 +11,7 @@ from foodsat_ground.passes.campaign.opening import open_campaign
 from foodsat_ground.passes.campaign.run import NEED, CampaignRun, fly_runs, prepare
 from foodsat_ground.passes.opportunities.graph import graph_of, start_of
 from foodsat_ground.passes.settings import CampaignOptions
-from foodsat_ground.passes.solver.induction import best_path
+from foodsat_ground.passes.solver.paths import best_path
 from foodsat_ground.passes.solver.table import Allowance, pass_policy
 from foodsat_ground.passes.store import read_problem
 from foodsat_ground.tasking.opened import open_plan

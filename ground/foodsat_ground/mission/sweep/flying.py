@@ -8,8 +8,8 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.passes.campaign.campaign import Campaign
 from foodsat_ground.passes.campaign.downlink import CLEAR, DELIVERED, SUMMED_DELAY_H
 from foodsat_ground.passes.campaign.run import CAPTURES, LOST, NEED, fly_runs, prepare
+from foodsat_ground.passes.fleet.bidders import Reach
 from foodsat_ground.passes.fleet.outlook import Forecaster
-from foodsat_ground.passes.fleet.prices import Reach
 from foodsat_ground.passes.fleet.upload import first_upload
 
 MEASURES = ("share", "worth", "captures", "lost_to_cloud", "targets_reached", "districts_reached")

@@ -10,7 +10,7 @@ from foodsat_ground.passes.fleet.pilots import Flags, PassFlown
 from foodsat_ground.passes.opportunities.graph import PassGraph, Rest, graph_of, rest_after, start_of
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Pass
 from foodsat_ground.passes.problem import Overflight, Problem
-from foodsat_ground.passes.solver.induction import best_path
+from foodsat_ground.passes.solver.paths import best_path
 from foodsat_ground.passes.solver.table import Allowance, Outlook
 from foodsat_ground.passes.terrain import Indices
 

@@ -1,13 +1,17 @@
-"""What has been captured clear, in up to 16 worlds at once: a bit for each."""
+"""What has been captured clear, in up to 16 worlds at once: a bit for each.
+
+A world is one sample of the weather, with the captures that the passes make under it.
+"""
 
 from dataclasses import dataclass
+from math import isqrt
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.maps.need_map import Layer
+from foodsat_ground.kernels import kernel
 from foodsat_ground.passes.problem import Overflight
 from foodsat_ground.passes.terrain import Indices
 
@@ -21,43 +25,46 @@ BITS_SET = (
 )
 
 
-@numba.njit(cache=True, nogil=True)
-def _worth_left(
-    patches: Indices, worth: NDArray[np.floating], taken: Bits, clear: Bits, bits_set: NDArray[np.uint8]
-) -> Floats:
-    """Return [what is left | the whole] of each spot's worth."""
-    left, whole = np.zeros(len(patches)), np.zeros(len(patches))
+@kernel
+def _sum_worth(
+    patches: Indices, worth: Layer, taken: Bits, clear: Bits, bits_set: NDArray, sums: Floats
+) -> None:
     for spot in range(len(patches)):
-        for patch in patches[spot]:
-            whole[spot] += worth[patch]
-            if taken[patch] == 0:
-                left[spot] += worth[patch]
-            else:
+        for index in range(patches.shape[1]):
+            patch, share = patches[spot, index], 1.0
+            if taken[patch]:
                 # Clouds last all day, so ground that is clear now was likelier to be captured earlier today.
                 fresh = EVERY_WORLD ^ taken[patch]
-                share = (bits_set[fresh & clear[spot]] + bits_set[fresh] / WORLDS) / (
-                    bits_set[clear[spot]] + 1
-                )
-                left[spot] += worth[patch] * share
-    return np.stack((left, whole))
+                usual_share = bits_set[fresh] / WORLDS
+                share = (bits_set[fresh & clear[spot]] + usual_share) / (bits_set[clear[spot]] + 1)
+            sums[0, spot] += worth[patch] * share
+            sums[1, spot] += worth[patch]
 
 
-@numba.njit(cache=True, nogil=True)
-def _take(patches: Indices, cells: Indices, worth: Layer, taken: Bits, worlds: int) -> Floats:
-    """Return [capture, its worth | its worth had nothing been captured before]."""
-    gains, reach = np.zeros((len(cells), 2)), int(np.sqrt(patches.shape[1]))
-    for index, cell in enumerate(cells):
-        under = np.sort(patches[cell])
-        for patch in under:
-            gains[index, 0] += worth[patch] * (taken[patch] & worlds == 0)
-            gains[index, 1] += worth[patch]
-        for at, patch in enumerate(under):
-            # A footprint that lies aslant samples some of its patches twice, and others not at all.
-            first = (
-                under[at - 1] if at and patch - under[at - 1] < reach and patch < len(taken) - 1 else patch
-            )
-            taken[first : patch + 1] |= np.uint16(worlds)
-    return gains
+def _worth_left(patches: Indices, worth: Layer, taken: Bits, clear: Bits) -> Floats:
+    """Return [what is left | the whole] of each spot's worth."""
+    sums = np.zeros((2, len(patches)))
+    _sum_worth(patches, worth, taken, clear, BITS_SET, sums)
+    return sums
+
+
+@kernel
+def _take_patches(under: Indices, side: int, worth: Layer, taken: Bits, worlds: int, gains: Floats) -> None:
+    """`under` holds the patches of each capture, in ascending order."""
+    off_the_map = len(taken) - 1
+    for capture in range(len(under)):
+        for index in range(under.shape[1]):
+            patch = under[capture, index]
+            gains[capture, 0] += worth[patch] * (taken[patch] & worlds == 0)
+            gains[capture, 1] += worth[patch]
+        previous = -side
+        for index in range(under.shape[1]):
+            patch = under[capture, index]
+            # A footprint that lies aslant samples some of its patches twice, and skips others in their rows.
+            same_row = patch - previous < side and patch != off_the_map
+            for covered in range(previous if same_row else patch, patch + 1):
+                taken[covered] |= worlds
+            previous = patch
 
 
 @dataclass(frozen=True)
@@ -85,23 +92,26 @@ class Ledger:
 
         `clear` says in which worlds it is.
         """
-        cells, targets = overflight.cells, overflight.targets.astype(np.int32)[:, None].copy()
+        cells, targets = overflight.cells, overflight.targets
         worlds = np.zeros(len(overflight.sky_cells), np.uint16) if clear is None else clear
-        left, whole = _worth_left(
-            overflight.patches, self.patch_worth, self.patches_taken, worlds[:cells], BITS_SET
-        )
+        left, whole = _worth_left(overflight.patches, self.patch_worth, self.patches_taken, worlds[:cells])
         if clear is not None:
             # A planner picks the very footprints whose chance of being taken its few worlds understate.
             left *= np.divide(left, whole, out=np.zeros(cells), where=whole > 0)
-        return np.append(
-            left, _worth_left(targets, self.target_worth, self.targets_taken, worlds[cells:], BITS_SET)[0]
-        )
+        # Each target counts as one patch of worth 1, which gives the share of it that is left.
+        own_patches = np.arange(len(targets), dtype=np.int32).reshape(-1, 1)
+        ones = np.ones(len(targets), np.float32)
+        shares = _worth_left(own_patches, ones, self.targets_taken[targets], worlds[cells:])[0]
+        return np.append(left, self.target_worth[targets] * shares)
 
     def take(self, overflight: Overflight, spots: Indices, worlds: int = EVERY_WORLD) -> Floats:
         """Enter clear captures. Return [capture, its worth | its worth had nothing been captured before]."""
         named = spots >= overflight.cells
         if not named.any():
-            return _take(overflight.patches, spots, self.patch_worth, self.patches_taken, worlds)
+            gains, under = np.zeros((len(spots), 2)), overflight.patches.take(spots, axis=0)
+            under.sort()
+            _take_patches(under, isqrt(under.shape[1]), self.patch_worth, self.patches_taken, worlds, gains)
+            return gains
         gains, targets = np.empty((len(spots), 2)), overflight.targets[spots[named] - overflight.cells]
         gains[~named] = self.take(overflight, spots[~named], worlds)
         gains[named] = self.target_worth[targets, None]

@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from foodsat_ground.orbits.elements import ElementSet, matching
 from foodsat_ground.orbits.ephemeris import check_near_epoch, propagate
-from foodsat_ground.passes.fleet.prices import Reach
+from foodsat_ground.passes.fleet.bidders import Reach
 from foodsat_ground.passes.opportunities.access import Places, accesses_of, places_for
 from foodsat_ground.passes.opportunities.finding import LONGEST_MS, Anchors, PassFinder, anchors_of
-from foodsat_ground.passes.reservoir import level_needed
 from foodsat_ground.passes.satellite import Satellite, satellite_of
 from foodsat_ground.passes.spacecraft import Spacecraft
 from foodsat_ground.passes.targets import Target
@@ -35,7 +34,7 @@ class Carried(NamedTuple):
 class Member(NamedTuple):
     satellite: Satellite
     reach: Reach
-    progress: NDArray[np.int64]  # how far it got with each target
+    obstacles: NDArray[np.int64]  # to each target
 
 
 def spacecraft_for(
@@ -127,7 +126,7 @@ class FleetBrief:
         suits = [
             wanted in ("", sensor) and (names is None or elements.name in names) for wanted, names in demands
         ]
-        places = self._places._replace(windows_unix_ms=self._places.windows_unix_ms.clip(begin_ms))
+        places = self._places._replace(windows_ms=self._places.windows_ms.clip(begin_ms))
         start_grid = first_ms, self.time_step_ms
         allowed = np.array(suits, bool)[which]
         accesses = accesses_of(
@@ -139,7 +138,7 @@ class FleetBrief:
             else np.zeros((0, 2))
         )
         layouts = list(finder.passes(self.terrain, spans, accesses.safe))
-        return Member(satellite, Reach(ephemeris, layouts, accesses.loose), accesses.progress)
+        return Member(satellite, Reach(ephemeris, layouts, accesses.loose), accesses.obstacles)
 
 
 def _carrying(satellite: Satellite, carried: Carried) -> Satellite:
@@ -147,7 +146,7 @@ def _carrying(satellite: Satellite, carried: Carried) -> Satellite:
     power, storage = satellite.spacecraft.power, satellite.spacecraft.storage
     if power and power.initial_wh is None and carried.charge_wh:
         # The earlier plan was safe, so the charge is at least this, whatever the worst case says.
-        least_wh = power.reserve_wh + level_needed(satellite.battery, satellite.span[0])
+        least_wh = satellite.least_charge_wh(satellite.span[0])
         satellite = replace(satellite, initial_wh=min(max(carried.charge_wh, least_wh), power.battery_wh))
     if not storage or storage.used_mb is None:
         satellite = replace(

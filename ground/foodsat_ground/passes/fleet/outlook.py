@@ -4,10 +4,13 @@ from functools import cached_property
 from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.passes.fleet.ledger import EVERY_WORLD, WORLDS, Bits
+from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.problem import Overflight, Problem
+from foodsat_ground.passes.sky import DailySky
 from foodsat_ground.passes.solver.table import TREND_ROWS, Outlook
 from foodsat_ground.weather.opacity import is_cloudy
 
@@ -19,20 +22,20 @@ class Forecaster:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self._sky = sky = problem.expected_sky
-        layouts = problem.to_fly
         # One pass shares nothing, and can afford more fields than there are worlds.
-        self.fields = 1 if sky is None else FIELDS_FOR_ONE_PASS if len(layouts) == 1 else WORLDS
-        self._clear = (
-            {day: np.zeros(sky.grid.shape, np.uint32).ravel() for day in map(problem.day_of, layouts)}
-            if sky
-            else {}
-        )
-        for field in range(self.fields if sky else 0):
-            assert sky
-            days = sky.days((problem.choices.seed, PLANNING_RUN + field))
-            for day, opacity in enumerate(islice(days, max(self._clear, default=-1) + 1)):
-                if day in self._clear:
-                    self._clear[day] |= ~is_cloudy(opacity).ravel() * np.uint32(1 << field)
+        self.fields = 1 if sky is None else FIELDS_FOR_ONE_PASS if len(problem.to_fly) == 1 else WORLDS
+        self._clear = self._draw_clear(sky) if sky else {}
+
+    def _draw_clear(self, sky: DailySky) -> dict[int, NDArray[np.uint32]]:
+        """Return each day's cells of the sky, with a bit set for each field in which the cell is clear."""
+        days_flown = set(map(self.problem.day_of, self.problem.to_fly))
+        clear = {day: np.zeros(sky.grid.shape, np.uint32).ravel() for day in days_flown}
+        for field in phase(range(self.fields), "Drawing clouds"):
+            days = sky.days((self.problem.choices.seed, PLANNING_RUN + field))
+            for day, opacity in enumerate(islice(days, max(clear, default=-1) + 1)):
+                if day in clear:
+                    clear[day] |= ~is_cloudy(opacity).ravel() * np.uint32(1 << field)
+        return clear
 
     @cached_property
     def _usual_cover(self) -> Floats:

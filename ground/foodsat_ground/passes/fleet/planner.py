@@ -7,24 +7,27 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.passes.fleet.allowances import Demand, is_free, share_out
-from foodsat_ground.passes.fleet.ledger import EVERY_WORLD, WORLDS, Ledger
+from foodsat_ground.passes.fleet.allowances import NO_DEMAND, Demand, is_free, share_out
+from foodsat_ground.passes.fleet.ledger import EVERY_WORLD, WORLDS, Bits, Ledger
 from foodsat_ground.passes.fleet.outlook import Forecaster
 from foodsat_ground.passes.fleet.pilots import Orders, Pilot, Rests
-from foodsat_ground.passes.opportunities.graph import graph_of, start_of
+from foodsat_ground.passes.opportunities.graph import Rest, graph_of, start_of
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Pass
+from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.problem import Overflight, Problem
-from foodsat_ground.passes.satellite import Satellite
-from foodsat_ground.passes.solver.induction import energies_wh, induce, path_from
+from foodsat_ground.passes.satellite import HOUR_MS, Satellite
+from foodsat_ground.passes.solver.induction import induce, work_of
+from foodsat_ground.passes.solver.paths import energies_wh, path_from
 from foodsat_ground.passes.solver.table import Allowance, Outlook
 from foodsat_ground.passes.terrain import Indices
 
+# A pass's demand is solved under this many cloud fields, or fewer if together they have more edges than this.
 DEMAND_FIELDS, DEMAND_EDGES = 8, 3_000_000
 ENERGY_TO_SPARE = 1.15  # over what the best flights draw, since one that sees only part of the way slews more
 LEAST_CHANCE = 1e-3  # that a target is left, since an earlier pass may choose another of equal worth
 
 Allowances = dict[Pass, Allowance]
-Progress = Callable[[Sequence[Pass]], Iterable[Pass]]
+Interruptible = Callable[[Iterable[Pass]], Iterable[Pass]]  # passes them on, or raises to stop the planning
 
 
 def by_satellite(layouts: Iterable[Pass]) -> dict[Satellite, list[OrbitPass]]:
@@ -35,7 +38,7 @@ def by_satellite(layouts: Iterable[Pass]) -> dict[Satellite, list[OrbitPass]]:
     return grouped
 
 
-def _after_tries(
+def _lower_chances(
     chances: Floats, overflight: Overflight, outlook: Outlook, captured: Sequence[Indices]
 ) -> None:
     """Lower each target's chance of being left, given the clear captures in the first fields."""
@@ -46,9 +49,39 @@ def _after_tries(
         chances[overflight.targets] *= 1 - np.minimum(tried, 1) * (1 - outlook.cover[cells:])
 
 
+class _Rehearsal:
+    """The passes planned so far, flown in every world, to learn what they are likely to leave."""
+
+    def __init__(self, problem: Problem, known: Ledger, threads: Executor | None) -> None:
+        self._has_clouds, self._map = bool(problem.weather), threads.map if threads else map
+        self._ledger = known.valued(known.patch_worth, known.target_worth)
+        self._chances = (known.targets_taken == 0).astype(float)  # that each target is left
+        self._rests = [Rests() for _ in range(WORLDS)]
+
+    def rests_before(self, layout: Pass) -> list[Rest | None]:
+        return [rests.before(layout) for rests in self._rests]
+
+    def worth_left(self, overflight: Overflight, clear: Bits) -> Floats:
+        worth = self._ledger.worth_left(overflight, clear)
+        # A few worlds cannot show a small chance, which still matters for a required target.
+        by_chance = self._ledger.target_worth[overflight.targets] * self._chances[overflight.targets]
+        worth[overflight.cells :] = np.maximum(worth[overflight.cells :], by_chance)
+        return worth
+
+    def fly(self, orders: Orders, overflight: Overflight, outlook: Outlook, rests: list[Rest | None]) -> None:
+        fields, captured = outlook.clear_fields[:WORLDS], []
+        for world, (clear, flown) in enumerate(
+            zip(fields, self._map(orders.fly, fields, rests), strict=True)
+        ):
+            self._rests[world].after(overflight.layout, flown)
+            captured.append(flown.spots[clear[flown.spots]])
+            self._ledger.take(overflight, captured[-1], 1 << world if self._has_clouds else EVERY_WORLD)
+        _lower_chances(self._chances, overflight, outlook, captured)
+
+
 @dataclass
 class Planner:
-    """`known` is a ledger of what is known to have been captured."""
+    """Shares out allowances, and then gives each pass its orders. `known` is what logs show as captured."""
 
     problem: Problem
     forecaster: Forecaster
@@ -67,7 +100,7 @@ class Planner:
         }
         chances = np.ones(len(self.problem.targets))
         demands: dict[Pass, Demand] = {}
-        for layout in layouts:
+        for layout in phase(layouts, "Sharing out energy and storage"):
             if isinstance(layout, OrbitPass) and layout.satellite in limited:
                 demands[layout] = self._map_demands.get(layout) or self._demand(layout, known, chances)
         for own in limited.values():
@@ -82,19 +115,21 @@ class Planner:
         worth[cells:] *= np.maximum(chances[overflight.targets], LEAST_CHANCE)
         captures = int(min(layout.most_captures, layout.satellite.storage.capacity))
         if not (captures and worth.any()):
-            return Demand(np.zeros(0), 0.0)
+            return NO_DEMAND
         graph, start = graph_of(layout, pitches=False), start_of(layout)
-        fields = np.clip(DEMAND_EDGES // (graph.rows * graph.lanes**2 * -(-captures // 32)), 2, DEMAND_FIELDS)
+        fields = np.clip(DEMAND_EDGES // work_of(graph, captures), 2, DEMAND_FIELDS)
         clear = outlook.clear_fields[:fields] if layout.look_ahead else [1 - outlook.cover]
         totals, paths = np.zeros(captures + 1), []
         for gains in (worth * clear).astype(np.float32):
             values = induce(graph, gains, captures)
             totals += values.best[-1, : captures + 1] / len(clear)
             paths.append(path_from(graph, values, start, captures))
-        _after_tries(chances, overflight, outlook, [graph.spot[path] for path in paths])
+        _lower_chances(chances, overflight, outlook, [graph.spot[path] for path in paths])
         drawn_wh = np.concatenate([energies_wh(graph, start, path) for path in paths])
         usual_wh = (
-            drawn_wh.mean() if len(drawn_wh) else layout.satellite.agility.imaging_w * layout.step_ms / 3.6e6
+            drawn_wh.mean()
+            if len(drawn_wh)
+            else layout.satellite.agility.imaging_w * layout.step_ms / HOUR_MS
         )
         demand = Demand(np.diff(totals), ENERGY_TO_SPARE * float(usual_wh))
         if not len(layout.visits):
@@ -108,35 +143,22 @@ class Planner:
         allowances: Mapping[Pass, Allowance],
         known: Ledger,
         pending: Mapping[Pass, Orders],
-        progress: Progress = iter,
+        interruptible: Interruptible = iter,
         threads: Executor | None = None,
     ) -> dict[Pass, Orders]:
         """Plan `layouts`. `pending` are the orders already given, of which no log has come down."""
-        worlds, rests = known.valued(known.patch_worth, known.target_worth), [Rests() for _ in range(WORLDS)]
-        chances, planned = (known.targets_taken == 0).astype(float), {}
-        for layout in progress([*pending, *layouts]):
-            orders, starts = pending.get(layout), [each.before(layout) for each in rests]
+        rehearsal, planned = _Rehearsal(self.problem, known, threads), {}
+        for layout in interruptible(phase([*pending, *layouts], "Planning passes")):
+            orders, rests = pending.get(layout), rehearsal.rests_before(layout)
             if not (orders or allowances[layout].captures):
                 continue
             overflight = self.problem.overflight(layout)
             outlook = self.forecaster.outlook(overflight)
             if not orders:
-                worth = worlds.worth_left(overflight, self.forecaster.clear_worlds(overflight))
-                # A few worlds cannot show a small chance, which still matters for a required target.
-                targets = overflight.targets
-                worth[overflight.cells :] = np.maximum(
-                    worth[overflight.cells :], known.target_worth[targets] * chances[targets]
-                )
+                worth = rehearsal.worth_left(overflight, self.forecaster.clear_worlds(overflight))
                 if not worth.any():
                     continue
                 orders = planned[layout] = pilot(self.problem, overflight, worth, allowances[layout], outlook)
             if layouts and layout is not layouts[-1]:
-                captured = []
-                fields = outlook.clear_fields[:WORLDS]
-                flights = (threads.map if threads else map)(orders.fly, fields, starts)
-                for world, (clear, flown) in enumerate(zip(fields, flights, strict=True)):
-                    rests[world].after(layout, flown)
-                    captured.append(flown.spots[clear[flown.spots]])
-                    worlds.take(overflight, captured[-1], 1 << world if self.problem.weather else EVERY_WORLD)
-                _after_tries(chances, overflight, outlook, captured)
+                rehearsal.fly(orders, overflight, outlook, rests)
         return planned

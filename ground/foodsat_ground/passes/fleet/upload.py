@@ -8,14 +8,18 @@ import numpy as np
 
 from foodsat_ground.data.executors import open_executor
 from foodsat_ground.passes.fleet.allowances import turn_wh
+from foodsat_ground.passes.fleet.bidders import Reach
 from foodsat_ground.passes.fleet.outlook import Forecaster
 from foodsat_ground.passes.fleet.pilots import PolicyOrders, policy_pilot
-from foodsat_ground.passes.fleet.planner import Planner, Progress
-from foodsat_ground.passes.fleet.prices import Reach, schedule_of
+from foodsat_ground.passes.fleet.planner import Interruptible, Planner
+from foodsat_ground.passes.fleet.prices import schedule_of
 from foodsat_ground.passes.opportunities.layout import Pass
+from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.problem import Problem
 from foodsat_ground.passes.solver.table import Allowance, pass_policy
 from foodsat_onboard import Policy
+
+ENERGY_MARGIN = 1.001  # for the board's rounding
 
 Uploaded = dict[Pass, PolicyOrders]
 
@@ -34,20 +38,18 @@ def first_upload(
     forecaster: Forecaster,
     kept: Mapping[Pass, PolicyOrders],
     reaches: list[Reach],
-    progress: Progress = iter,
+    interruptible: Interruptible = iter,
 ) -> FirstUpload:
     """`kept` are the orders of an earlier plan, and `reaches` what each satellite could capture now."""
     pending = {layout: orders for layout, orders in kept.items() if layout.name not in problem.flown}
     if problem.is_certain:
         return _scheduled(problem, pending, reaches)
-    planner, layouts = (
-        Planner(problem, forecaster),
-        [layout for layout in problem.to_fly if layout not in kept],
-    )
+    planner = Planner(problem, forecaster)
+    layouts = [layout for layout in problem.to_fly if layout not in kept]
     known = planner.nothing_known()
     allowances = planner.allowances(layouts, known, {})
     with open_executor(None) as threads:
-        orders = planner.orders(policy_pilot, layouts, allowances, known, pending, progress, threads)
+        orders = planner.orders(policy_pilot, layouts, allowances, known, pending, interruptible, threads)
     return FirstUpload(cast(Uploaded, orders))
 
 
@@ -57,15 +59,14 @@ def _scheduled(problem: Problem, pending: Mapping[Pass, PolicyOrders], reaches: 
     worth[[target.number for orders in pending.values() for target in orders.policy.targets]] = 0
     schedule = schedule_of(reaches, worth, problem.window_unix_ms[0])
     orders: Uploaded = {}
-    for layout, visits in schedule.visits.items():
+    for layout, (visits, drawn_wh) in phase(list(schedule.passes.items()), "Writing policies"):
         # The board counts its first slew from nadir.
         first_wh = turn_wh(layout.satellite, 180)
-        energy_wh = (
-            1.001 * schedule.energies_wh[layout] + first_wh if layout.satellite.spacecraft.power else np.inf
-        )
+        energy_wh = ENERGY_MARGIN * drawn_wh + first_wh if layout.satellite.spacecraft.power else np.inf
         chosen = replace(layout, visits=visits, look_ahead=layout.lead_rows + layout.shape[0])
         spots = np.append(np.zeros(layout.shape[0]), worth[visits["target"]])
         policy = Policy(pass_policy(chosen, problem.head, spots, Allowance(len(visits), energy_wh), None))
         orders[layout] = PolicyOrders(layout, policy)
+    # Required targets are planned at a raised worth, so the bound would not be one on the worth reported.
     ranked = any(target.required for target in problem.targets)
     return FirstUpload(orders, None if ranked else schedule.bound)

@@ -1,16 +1,18 @@
 """When a satellite can capture each named place, and when it comes near a map."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.kernels import jitable, kernel
 from foodsat_ground.orbits.earth import WGS84_RADIUS_KM, earth_fixed_km
 from foodsat_ground.orbits.ephemeris import (
     EARTH_RAD_PER_MS,
+    KNOT_MS,
     POLE_KM,
     Ephemeris,
     Vector,
@@ -23,6 +25,7 @@ from foodsat_ground.orbits.ephemeris import (
 )
 from foodsat_ground.orbits.events import sun_is_up, verticals
 from foodsat_ground.passes.opportunities.layout import VISIT, Visits
+from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.slew import Agility, agility_of, slew_s
 from foodsat_ground.passes.spacecraft import Spacecraft
 from foodsat_ground.passes.targets import Target
@@ -30,10 +33,13 @@ from foodsat_ground.passes.targets import Target
 POINTING_MARGIN_DEG = 0.006
 FASTEST_TRACK_RAD_MS = 1.3e-6  # of the point below a satellite, about the Earth's centre
 SCAN_STEP_MS = 20_000
+SCAN_STEP_RAD = FASTEST_TRACK_RAD_MS * SCAN_STEP_MS
+APPROACHES_AT_ONCE = 2**16
+RATE_SEARCH_STEP_MS = 250
 MOST_SWEEPS = 5
 INSTANT = Agility(np.inf, 1e30, 0.0, margin_deg=-180.0)  # no slew takes any time
 
-# How far a target got with any satellite. The highest counts.
+# The first obstacle that a satellite meets on the way to a target. Over a fleet, the highest counts.
 NO_SATELLITE, OUTSIDE_PLAN, NEEDS_PITCH, OUT_OF_REACH, TOO_BRIEF, IN_DARKNESS, REACHED = range(7)
 OBSTACLES = {
     NO_SATELLITE: "no satellite in the plan has its sensor, or is among its `satellites`",
@@ -48,7 +54,7 @@ OBSTACLES = {
 class Accesses(NamedTuple):
     safe: Visits  # by the margins
     loose: Visits  # against them: all that any schedule could use
-    progress: NDArray[np.int64]  # of each target
+    obstacles: NDArray[np.int64]  # of each target
 
 
 class Places(NamedTuple):
@@ -56,7 +62,7 @@ class Places(NamedTuple):
 
     points: Floats
     up: Floats
-    windows_unix_ms: Floats
+    windows_ms: Floats  # [target, opens | closes], in Unix time unless they are shifted to an ephemeris's
     durations_ms: NDArray[np.int64]
 
 
@@ -82,53 +88,63 @@ def widest_reach_rad(ephemeris: Ephemeris, off_nadir_deg: float) -> float:
     return reach_rad(np.linalg.norm(ephemeris.knots[:, :3], axis=1).max() + 1, off_nadir_deg) + 1e-4
 
 
-@numba.njit(cache=True, nogil=True)
-def _near(knots: Floats, directions: Floats, reach: float, at_ms: float, end_ms: float) -> float:
-    """Return the scan's first step from `at_ms` on that lies near one of these unit vectors."""
-    while at_ms <= end_ms:
-        below, nearest = unit(state_at(knots, at_ms)[0]), -1.0
-        for index in range(len(directions)):
-            nearest = max(nearest, dot(below, vector_in(directions, index)))
-        steps = (np.arccos(min(nearest, 1.0)) - reach) // (FASTEST_TRACK_RAD_MS * SCAN_STEP_MS)
-        if steps < 1:
-            break
-        at_ms += steps * SCAN_STEP_MS
-    return at_ms
+def _scanned_track(ephemeris: Ephemeris) -> Floats:
+    """Return the unit vector from the Earth's centre to the satellite, every SCAN_STEP_MS."""
+    positions = ephemeris.states(np.arange(0, (len(ephemeris.knots) - 1) * KNOT_MS + 1, SCAN_STEP_MS))[:, 0]
+    return positions / np.linalg.norm(positions, axis=1, keepdims=True)
 
 
-@numba.njit(cache=True, nogil=True)
-def approaches(knots: Floats, directions: Floats, reach: float, first_ms: float, end_ms: float) -> Floats:
-    """Return [approach, start | end]: spans that hold every moment within `reach` of one of these unit
-    vectors.
+@kernel
+def _next_approach(track: Floats, directions: Floats, reach: float, step: int, end: int) -> tuple[int, int]:
+    """Return the first run of the track's steps, from `step` up to `end`, that lie near a direction.
+
+    Near is within `reach` and one more step. The run is empty if there is none.
     """
-    found, at_ms = [0.0][:0], _near(knots, directions, reach, first_ms // SCAN_STEP_MS * SCAN_STEP_MS, end_ms)
-    while at_ms <= end_ms:
-        found.append(at_ms - SCAN_STEP_MS)
-        while at_ms <= end_ms and _near(knots, directions, reach, at_ms, at_ms) == at_ms:
-            at_ms += SCAN_STEP_MS
-        found.append(at_ms)
-        at_ms = _near(knots, directions, reach, at_ms, end_ms)
-    return np.array(found).reshape(-1, 2)
+    first, least_cosine = -1, math.cos(reach + SCAN_STEP_RAD)
+    while step < end:
+        below, cosine = vector_in(track, step), -1.0
+        for index in range(len(directions)):
+            cosine = max(cosine, dot(below, vector_in(directions, index)))
+        if cosine > least_cosine:
+            first, step = step if first < 0 else first, step + 1
+        elif first >= 0:
+            break
+        else:
+            # A chord is shorter than its arc, so no step that is near is skipped.
+            step += max(int((math.sqrt(2 - 2 * cosine) - reach) / SCAN_STEP_RAD), 1)
+    return step if first < 0 else first, step
 
 
-@numba.njit(cache=True, nogil=True)
+def approaches(ephemeris: Ephemeris, directions: Floats, reach: float) -> Iterator[tuple[float, float]]:
+    """Yield spans of time that hold every moment within `reach` of one of these unit vectors."""
+    track, end = _scanned_track(ephemeris), 0
+    while end < len(track):
+        first, end = _next_approach(track, directions, reach, end, len(track))
+        if first < end:
+            yield float((first - 1) * SCAN_STEP_MS), float(end * SCAN_STEP_MS)
+
+
+@jitable
 def _off_nadir_deg(knots: Floats, point: Vector, at_ms: float) -> float:
     position = state_at(knots, at_ms)[0]
     sight = unit(along(point, position, -1.0))
-    return 180.0 if dot(sight, point) > 0 else np.degrees(np.arccos(min(-dot(sight, unit(position)), 1.0)))
+    if dot(sight, point) > 0:  # below the horizon
+        return 180.0
+    return math.degrees(math.acos(min(-dot(sight, unit(position)), 1.0)))
 
 
-@numba.njit(cache=True, nogil=True)
+@jitable
 def _abeam_ms(knots: Floats, point: Vector, at_ms: float) -> float:
     """Return the time near `at_ms` at which the point lies neither ahead nor behind."""
     for _ in range(8):
         position, forward, _, _ = frame_at(knots, at_ms)
-        speed = dot(state_at(knots, at_ms)[1], forward) * np.sqrt(dot(point, point) / dot(position, position))
+        to_ground = math.sqrt(dot(point, point) / dot(position, position))
+        speed = dot(state_at(knots, at_ms)[1], forward) * to_ground
         at_ms += 1e3 * dot(along(point, position, -1.0), forward) / speed
     return at_ms
 
 
-@numba.njit(cache=True, nogil=True)
+@jitable
 def _leaves_cone_ms(
     knots: Floats, point: Vector, inside_ms: float, outside_ms: float, limit_deg: float
 ) -> float:
@@ -141,78 +157,150 @@ def _leaves_cone_ms(
     return inside_ms
 
 
-@numba.njit(cache=True, nogil=True)
-def _tracking_deg_s(knots: Floats, point: Vector, at_ms: float) -> float:
-    position, velocity = state_at(knots, at_ms)
-    sight = along(point, position, -1.0)
-    moving = along(velocity, (sight[1], -sight[0], 0.0), EARTH_RAD_PER_MS * 1e3)
-    across = along(moving, sight, -dot(moving, sight) / dot(sight, sight))
-    return np.degrees(np.sqrt(dot(across, across) / dot(sight, sight)))
+@jitable
+def _too_fast_for_ms(
+    knots: Floats, point: Vector, abeam: float, rate_deg_s: float, longest_ms: float
+) -> float:
+    """Return for how long, before it is abeam and again after, a point moves too fast to be tracked."""
+    away_ms = 0.0
+    while away_ms < longest_ms:
+        position, velocity = state_at(knots, abeam - away_ms)
+        sight = along(point, position, -1.0)
+        moving = along(velocity, (sight[1], -sight[0], 0.0), EARTH_RAD_PER_MS * 1e3)
+        across = along(moving, sight, -dot(moving, sight) / dot(sight, sight))
+        if math.degrees(math.sqrt(dot(across, across) / dot(sight, sight))) <= rate_deg_s:
+            break
+        away_ms += RATE_SEARCH_STEP_MS
+    return away_ms
 
 
-@numba.njit(cache=True, nogil=True)
-def _visits(
+class _Rules(NamedTuple):
+    """What decides when a capture may start. Times are the ephemeris's."""
+
+    limit_deg: float
+    agility: Agility
+    pitches: bool
+    origin_ms: float  # the start of the plan, and of the grid on which tracking starts
+    step_ms: float  # of that grid
+    sweep_ms: float
+
+
+@jitable
+def _tracking_starts(
+    rules: _Rules, first: float, last: float, abeam: float, too_fast_ms: float, duration_ms: int
+) -> tuple[float, float, float]:
+    """Return the first and the last start of a tracked capture within these limits, and their spacing."""
+    if too_fast_ms:
+        # It is tracked on the way in or on the way out, whichever leaves more time.
+        last_inbound, first_outbound = (
+            min(last, abeam - too_fast_ms - duration_ms),
+            max(first, abeam + too_fast_ms),
+        )
+        if last_inbound - first >= last - first_outbound:
+            last = last_inbound
+        else:
+            first = first_outbound
+    return (
+        rules.origin_ms + math.ceil((first - rules.origin_ms) / rules.step_ms) * rules.step_ms,
+        last,
+        rules.step_ms,
+    )
+
+
+@jitable
+def _sweep_starts(
+    rules: _Rules, enters: float, leaves: float, opens: float, closes: float
+) -> tuple[float, float, float]:
+    """Return the same for a sweep, whose middle lies between when a place enters reach and leaves it."""
+    half_ms = rules.sweep_ms // 2
+    first, last = (
+        float(math.ceil(max(enters - half_ms, opens))),
+        min(leaves - half_ms, closes - rules.sweep_ms),
+    )
+    if not rules.pitches and last == leaves - half_ms:
+        last += 1  # the one possible start was rounded up
+    return first, last, max((last - first) // (MOST_SWEEPS - 1), rules.sweep_ms)
+
+
+@kernel
+def _find_visits(
     knots: Floats,
-    points: Floats,
-    windows: Floats,
-    durations: NDArray[np.int64],
+    track: Floats,
+    directions: Floats,
     reach: float,
-    limit_deg: float,
-    agility: Agility,
-    pitches: bool,
-    grid: Floats,
-    progress: NDArray[np.int64],
-) -> NDArray[np.int64]:
-    """Return [visit, target | first | step | count].
+    places: Places,
+    rules: _Rules,
+    in_cone: NDArray[np.bool_],
+    found: NDArray[np.int64],
+) -> int:
+    """Fill `found` with [visit, target | first start | spacing | count], and return how many there are.
 
-    `grid` is the start of the plan, the step of starts, and a sweep's time.
+    `in_cone` is set for each place that comes within the limit off nadir during its window.
     """
-    rate_deg_s, (origin, step, sweep) = agility.rate_deg_s, grid
-    found, direction = [0][:0], np.empty((1, 3))
-    for target in range(len(points)):
-        point, (opens, closes) = vector_in(points, target), windows[target]
-        length = durations[target] if durations[target] else sweep
-        direction[0] = unit(point)
-        # The whole approach is needed, though the window may cut it.
-        slack = 2 * reach / FASTEST_TRACK_RAD_MS * 1.5 + 4 * SCAN_STEP_MS
-        for begin, end in approaches(knots, direction, reach, opens - slack, closes + slack):
-            abeam = _abeam_ms(knots, point, (begin + end) / 2)
-            if _off_nadir_deg(knots, point, abeam) > limit_deg:
+    # The whole approach is needed, though the window may cut it.
+    count, slack_ms = 0, 3 * reach / FASTEST_TRACK_RAD_MS + 4 * SCAN_STEP_MS
+    for target in range(len(directions)):
+        point, duration = vector_in(places.points, target), places.durations_ms[target]
+        opens, closes = places.windows_ms[target, 0], places.windows_ms[target, 1]
+        step = max(int((opens - slack_ms) / SCAN_STEP_MS), 0)
+        end_step = min(int((closes + slack_ms) / SCAN_STEP_MS) + 1, len(track))
+        while step < end_step:
+            first_step, step = _next_approach(track, directions[target : target + 1], reach, step, end_step)
+            if first_step == step:
+                break
+            begin, end = (first_step - 1.0) * SCAN_STEP_MS, float(step * SCAN_STEP_MS)
+            first = last = abeam = _abeam_ms(knots, point, (begin + end) / 2)
+            if _off_nadir_deg(knots, point, abeam) > rules.limit_deg:
                 continue
-            first = last = abeam
-            if pitches:
-                first = _leaves_cone_ms(knots, point, abeam, begin, limit_deg)
-                last = _leaves_cone_ms(knots, point, abeam, end, limit_deg)
+            if rules.pitches:
+                first = _leaves_cone_ms(knots, point, abeam, begin, rules.limit_deg)
+                last = _leaves_cone_ms(knots, point, abeam, end, rules.limit_deg)
             if last < opens or first > closes:
                 continue
-            if durations[target]:
-                progress[target] = max(progress[target], TOO_BRIEF)
-                first, last, spacing = max(first, opens), min(last, closes) - length, step
-                if _tracking_deg_s(knots, point, abeam) > rate_deg_s:
-                    # It moves too fast overhead, so it is tracked on the way in or on the way out.
-                    away = 0.0
-                    while away < end - begin and _tracking_deg_s(knots, point, abeam - away) > rate_deg_s:
-                        away += 250
-                    if min(last, abeam - away - length) - first >= last - max(first, abeam + away):
-                        last = min(last, abeam - away - length)
-                    else:
-                        first = max(first, abeam + away)
-                first = origin + np.ceil((first - origin) / step) * step
-            else:
-                first, last = (
-                    np.ceil(max(first - length // 2, opens)),
-                    min(last - length // 2, closes - length),
+            in_cone[target] = True
+            if duration:
+                away_ms = _too_fast_for_ms(knots, point, abeam, rules.agility.rate_deg_s, end - begin)
+                starts = _tracking_starts(
+                    rules, max(first, opens), min(last, closes) - duration, abeam, away_ms, duration
                 )
-                last = last + 1 if not pitches and last == abeam - length // 2 else last
-                spacing = max((last - first) // (MOST_SWEEPS - 1), sweep)
+            else:
+                starts = _sweep_starts(rules, first, last, opens, closes)
+            first, last, spacing = starts
             # The plan starts at nadir. Its first slew gets no help from the turning of the orbit frame.
-            while first <= last and first - origin < 1e3 * slew_s(
-                agility, _off_nadir_deg(knots, point, first)
+            while first <= last and first - rules.origin_ms < 1e3 * slew_s(
+                rules.agility, _off_nadir_deg(knots, point, first)
             ):
                 first += spacing
-            if last >= first:
-                found.extend([target, int(first), int(spacing), int((last - first) // spacing) + 1])
-    return np.array(found).reshape(-1, 4)
+            if first <= last:
+                found[count, 0], found[count, 1], found[count, 2] = target, first, spacing
+                found[count, 3] = (last - first) // spacing + 1
+                count += 1
+    return count
+
+
+def _visits_within(
+    ephemeris: Ephemeris, places: Places, tried: NDArray[np.intp], reach: float, rules: _Rules
+) -> tuple[Visits, NDArray[np.bool_]]:
+    """Return the visits to the `tried` places, and which of those places come within the limit off nadir."""
+    in_cone, parts = np.zeros(len(tried), bool), [np.zeros(0, VISIT)]
+    if not len(tried):
+        return parts[0], in_cone
+    track = _scanned_track(ephemeris)
+    # An orbit takes over 80 minutes, and comes near a place at most twice.
+    most_each = len(track) * SCAN_STEP_MS // (40 * 60_000) + 2
+    batch = max(APPROACHES_AT_ONCE // most_each, 1)
+    found = np.empty((min(batch, len(tried)) * most_each, 4), np.int64)
+    for first in phase(range(0, len(tried), batch), "Finding access windows"):
+        numbers = tried[first : first + batch]
+        own = Places._make(part[numbers] for part in places)
+        directions = own.points / np.linalg.norm(own.points, axis=1, keepdims=True)
+        count = _find_visits(ephemeris.knots, track, directions, reach, own, rules, in_cone[first:], found)
+        visits = np.zeros(count, VISIT)
+        index, visits["first_ms"], visits["step_ms"], visits["count"] = found[:count].T
+        visits["target"], visits["point"] = numbers[index], own.points[index]
+        visits["duration_ms"] = own.durations_ms[index]
+        parts.append(visits)
+    return np.concatenate(parts), in_cone
 
 
 def accesses_of(
@@ -224,38 +312,38 @@ def accesses_of(
     start_grid_unix_ms: tuple[int, int],
     min_sun_deg: float | None,
 ) -> Accesses:
-    """Tracked targets start on a grid, given as its origin and its step. Times are the ephemeris's."""
-    attitude = spacecraft.attitude
-    windows, origin = places.windows_unix_ms - ephemeris.start_unix_ms, ephemeris.start_unix_ms
-    conditions = [~allowed, np.diff(windows)[:, 0] < np.maximum(places.durations_ms, 1)]
-    conditions.append((places.durations_ms > 0) & (not attitude.pitch))
-    progress = np.select(conditions, [NO_SATELLITE, OUTSIDE_PLAN, NEEDS_PITCH], OUT_OF_REACH)
-    (tried,) = np.nonzero(progress == OUT_OF_REACH)
-    grid = np.array([start_grid_unix_ms[0] - origin, start_grid_unix_ms[1], sweep_ms], float)
-    reach, tried_progress = widest_reach_rad(ephemeris, attitude.max_off_nadir_deg + 1), progress[tried]
+    """Tracked targets start on a grid, given as its origin and step. Visits are in the ephemeris's times."""
+    attitude, origin, tracked = spacecraft.attitude, ephemeris.start_unix_ms, places.durations_ms > 0
+    places = places._replace(windows_ms=places.windows_ms - origin)
+    too_short = np.diff(places.windows_ms)[:, 0] < np.maximum(places.durations_ms, 1)
+    obstacles = np.select(
+        [~allowed, too_short, tracked & (not attitude.pitch)],
+        [NO_SATELLITE, OUTSIDE_PLAN, NEEDS_PITCH],
+        OUT_OF_REACH,
+    )
+    (tried,) = np.nonzero(obstacles == OUT_OF_REACH)
+    reach = widest_reach_rad(ephemeris, attitude.max_off_nadir_deg + 1)
+    times_ms = map(float, (start_grid_unix_ms[0] - origin, start_grid_unix_ms[1], sweep_ms))
+    limit_deg = attitude.max_off_nadir_deg
+    rules = _Rules(limit_deg - POINTING_MARGIN_DEG, agility_of(spacecraft), attitude.pitch, *times_ms)
 
-    def visits_within(margin_deg: float, agility: Agility) -> Visits:
-        limits = attitude.max_off_nadir_deg - margin_deg, agility
-        chosen = places.points[tried], windows[tried], places.durations_ms[tried]
-        found = _visits(ephemeris.knots, *chosen, reach, *limits, attitude.pitch, grid, tried_progress)
-        visits = np.zeros(len(found), VISIT)
-        visits["target"] = target = tried[found[:, 0]]
-        visits["first_ms"], visits["step_ms"], visits["count"] = found[:, 1:].T
-        visits["duration_ms"], visits["point"] = places.durations_ms[target], places.points[target]
-        tried_progress[found[:, 0]] = IN_DARKNESS
+    def by_daylight_in_order(visits: Visits) -> Visits:
         middles_ms = middles_of(visits, sweep_ms)
         order = np.argsort(middles_ms, kind="stable")
-        if min_sun_deg is not None:
-            order = order[sun_is_up(places.up[target], (origin + middles_ms) / 1e3, min_sun_deg)[order]]
-        return visits[order]
+        if min_sun_deg is None:
+            return visits[order]
+        lit = sun_is_up(places.up[visits["target"]], (origin + middles_ms) / 1e3, min_sun_deg)
+        return visits[order[lit[order]]]
 
-    safe = visits_within(POINTING_MARGIN_DEG, agility_of(spacecraft))
-    progress[tried] = tried_progress
-    progress[safe["target"]] = REACHED
-    loose = visits_within(-POINTING_MARGIN_DEG, INSTANT)
-    return Accesses(
-        safe, np.append(loose[loose["duration_ms"] > 0], safe[safe["duration_ms"] == 0]), progress
-    )
+    any_time, in_cone = _visits_within(ephemeris, places, tried, reach, rules)
+    safe = by_daylight_in_order(any_time)
+    obstacles[tried[in_cone & tracked[tried]]] = TOO_BRIEF
+    obstacles[any_time["target"]] = IN_DARKNESS
+    obstacles[safe["target"]] = REACHED
+
+    loose_rules = rules._replace(limit_deg=limit_deg + POINTING_MARGIN_DEG, agility=INSTANT)
+    loose = _visits_within(ephemeris, places, tried[tracked[tried]], reach, loose_rules)[0]
+    return Accesses(safe, np.append(by_daylight_in_order(loose), safe[safe["duration_ms"] == 0]), obstacles)
 
 
 def spans_of(visits: Visits, sweep_ms: int) -> Floats:

@@ -24,6 +24,7 @@ from foodsat_ground.passes.opportunities.access import (
     widest_reach_rad,
 )
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Visits, centres_at
+from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.satellite import Satellite
 from foodsat_ground.passes.slew import longest_slew_s
 from foodsat_ground.passes.terrain import Terrain
@@ -54,6 +55,11 @@ def anchors_of(terrain: Terrain) -> Anchors:
     points = points[np.isfinite(points).all(axis=1)]
     radius_km = block * max(grid.cell_size_m()) / 1000
     return Anchors(points / np.linalg.norm(points, axis=1, keepdims=True), radius_km / EARTH_RADIUS_KM)
+
+
+def _split_where(items: NDArray, apart: NDArray[np.bool_]) -> list[NDArray]:
+    """`apart` tells for each two neighbours whether a new group starts between them."""
+    return np.split(items, np.flatnonzero(apart) + 1) if len(items) else []
 
 
 @dataclass(frozen=True)
@@ -105,12 +111,11 @@ class PassFinder:
         each_side = (int(np.clip(MOST_CELLS_SEARCHED // searched_rows, 3, MOST_COLUMNS)) - 1) // 2
         spacing = cell * max(ceil(int(reach / cell) / each_side), 1)
         angles = spacing * np.arange(int(reach / spacing), -int(reach / spacing) - 1, -1)
-        rays = np.outer(np.sin(angles), frame[2]) * earth_km + np.outer(
-            radius_km - earth_km * np.cos(angles), frame[3]
-        )
+        rightwards, downwards = np.sin(angles), radius_km - earth_km * np.cos(angles)
+        rays = np.outer(rightwards, frame[2]) * earth_km + np.outer(downwards, frame[3])
         earlier = self.ephemeris.frames(middle_ms - np.multiply(rows_ahead, self.step_ms))
         directions = (ground_points(frame[0], rays) - earlier[:, :1]) @ earlier[:, 1:].swapaxes(1, 2)
-        attitudes = np.round(attitudes_deg(directions), 6) + 0.0
+        attitudes = np.round(attitudes_deg(directions), 6) + 0.0  # the sum turns -0 into 0
         off_nadir_deg = np.degrees(
             np.arctan2(np.linalg.norm(directions[..., :2], axis=-1), directions[..., 2])
         )
@@ -134,43 +139,39 @@ class PassFinder:
         return mapped
 
     def map_spans(self, terrain: Terrain, anchors: Anchors) -> Floats:
-        """Return [span, start | end] over the map, for the passes whose flights would start within the
-        window.
-        """
-        spacecraft, spans = self.satellite.spacecraft, []
+        """Return [span, start | end] over the map, for the flights that would start within the window."""
+        spacecraft = self.satellite.spacecraft
+        spans: list[tuple[float, float]] = []
         reach = widest_reach_rad(self.ephemeris, spacecraft.attitude.max_off_nadir_deg) + anchors.radius_rad
         reach += spacecraft.imager.footprint_km / EARTH_RADIUS_KM
-        last_ms = (len(self.ephemeris.knots) - 1.0) * KNOT_MS
-        for begin, end in approaches(self.ephemeris.knots, anchors.directions, reach, 0.0, last_ms):
-            if end < self.window_ms[0] or begin > self.window_ms[1] + LONGEST_MS:
-                continue
-            rows_ahead, attitudes = self._lattice((begin + end) / 2)
-            rows = int(end - begin) // self.step_ms + 1
-            (mapped,) = np.nonzero(self._mapped_rows(terrain, int(begin), rows, attitudes[0, :, 0]))
-            for run in np.split(
-                mapped, np.flatnonzero(np.diff(mapped) > 2 * self._slew_rows + 2 * max(rows_ahead)) + 1
-            ):
-                if len(run):
-                    first, last = (
-                        begin + (run[0] - max(rows_ahead)) * self.step_ms,
-                        begin + (run[-1] + 1 + max(rows_ahead)) * self.step_ms,
-                    )
-                    if self.window_ms[0] <= first - self._slew_rows * self.step_ms < self.window_ms[1]:
-                        spans.append((first, last))
+        for begin, end in phase(
+            list(approaches(self.ephemeris, anchors.directions, reach)), "Finding passes"
+        ):
+            if end >= self.window_ms[0] and begin <= self.window_ms[1] + LONGEST_MS:
+                spans += self._spans_within(terrain, begin, end)
         return np.array(spans).reshape(-1, 2)
+
+    def _spans_within(self, terrain: Terrain, begin: float, end: float) -> Iterator[tuple[float, float]]:
+        """Yield the runs of an approach's rows that have need within reach, with room to pitch."""
+        (rows_ahead, attitudes), step = self._lattice((begin + end) / 2), self.step_ms
+        rows, margin = int(end - begin) // step + 1, max(rows_ahead)
+        (mapped,) = np.nonzero(self._mapped_rows(terrain, int(begin), rows, attitudes[0, :, 0]))
+        for run in _split_where(mapped, np.diff(mapped) > 2 * (self._slew_rows + margin)):
+            first, last = begin + (run[0] - margin) * step, begin + (run[-1] + 1 + margin) * step
+            if self.window_ms[0] <= first - self._slew_rows * step < self.window_ms[1]:
+                yield first, last
 
     def passes(self, terrain: Terrain | None, map_spans: Floats, visits: Visits) -> Iterator[OrbitPass]:
         """Spans join into one pass unless there is time between them to slew to nadir and away again."""
         spans = np.concatenate([map_spans, spans_of(visits, self.step_ms)])
         order = np.argsort(spans[:, 0], kind="stable")
         gaps_ms = spans[order[1:], 0] - np.maximum.accumulate(spans[order, 1])[:-1]
-        for group in np.split(order, np.flatnonzero(gaps_ms > 2 * self._slew_rows * self.step_ms) + 1):
-            if len(group):
-                own = visits[np.sort(group[group >= len(map_spans)]) - len(map_spans)]
-                first_ms, last_ms = int(spans[group, 0].min()), int(spans[group, 1].max())
-                yield from self._chain(
-                    terrain if group.min() < len(map_spans) else None, first_ms, last_ms, own
-                )
+        groups = _split_where(order, gaps_ms > 2 * self._slew_rows * self.step_ms)
+        for group in phase(groups, "Laying out passes"):
+            over_map = group < len(map_spans)
+            own = visits[np.sort(group[~over_map]) - len(map_spans)]
+            first_ms, last_ms = int(spans[group, 0].min()), int(spans[group, 1].max())
+            yield from self._chain(terrain if over_map.any() else None, first_ms, last_ms, own)
 
     def _chain(
         self, terrain: Terrain | None, first_ms: int, last_ms: int, visits: Visits
@@ -224,16 +225,13 @@ class PassFinder:
         visits["row"] = (middles_ms - row_ms) // step
         if terrain and len(visits):
             frames = self.ephemeris.frames(middles_ms)
-            roll_deg = attitudes_deg(np.einsum("nij,nj->ni", frames[:, 1:], visits["point"] - frames[:, 0]))[
-                :, :1
-            ]
+            directions = np.einsum("nij,nj->ni", frames[:, 1:], visits["point"] - frames[:, 0])
+            roll_deg = attitudes_deg(directions)[:, :1]
             visits["col"] = np.abs(roll_deg - attitudes[0, :, 0]).argmin(axis=1)
         ephemeris = self.ephemeris.part(start_ms, end_ms)
-        moment = re.sub(r"[-:]|\.\d+", "", utc_text(ephemeris.start_unix_ms))
-        satellite = "-".join(re.findall(r"[A-Za-z0-9]+", self.satellite.name))[:32]
         in_view = min(self._rows_in_view, MOST_CELLS_SEARCHED // attitudes.shape[1] + min(rows_ahead))
         return OrbitPass(
-            f"{self.plan_name}-{moment}-{satellite}".rstrip("-"),
+            self._policy_name(ephemeris.start_unix_ms),
             self.satellite,
             ephemeris,
             end_ms,
@@ -248,3 +246,8 @@ class PassFinder:
             self.budget,
             follows_on,
         )
+
+    def _policy_name(self, start_unix_ms: int) -> str:
+        moment = re.sub(r"[-:]|\.\d+", "", utc_text(start_unix_ms))
+        satellite = "-".join(re.findall(r"[A-Za-z0-9]+", self.satellite.name))[:32]
+        return f"{self.plan_name}-{moment}-{satellite}".rstrip("-")

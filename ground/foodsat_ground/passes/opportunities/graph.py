@@ -4,16 +4,18 @@ Nodes lie in lanes, one for each attitude of the lattice, and then come those of
 lane to another only the earliest reachable row needs an edge, and that is the same number of rows all along.
 """
 
+import math
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.kernels import inlined, jitable, kernel
 from foodsat_ground.orbits.ephemeris import (
     EARTH_RAD_PER_MS,
+    ZERO,
     Ephemeris,
     Vector,
     along,
@@ -21,6 +23,7 @@ from foodsat_ground.orbits.ephemeris import (
     boresights,
     dot,
     frame_at,
+    put_vector,
     turned,
     unit,
     vector_in,
@@ -30,8 +33,6 @@ from foodsat_ground.passes.slew import Agility, least_cosines, slew_between_s
 from foodsat_ground.passes.terrain import Indices
 from foodsat_shared import FoodsatError
 
-# Counting references to all of a graph's arrays would take longer than testing an edge.
-UNCOUNTED: dict[str, Any] = {"_nrt": False}
 NEVER = 2**14  # rows
 MAX_MAP_STATES = 50_000_000
 
@@ -59,6 +60,10 @@ class PassGraph(NamedTuple):
     slew: int = 0  # down a map, these two stand in for `gaps`
     min_gap: int = 0
 
+    @property
+    def on_orbit(self) -> bool:
+        return len(self.sights) > 0
+
 
 class Start(NamedTuple):
     """Where a flight begins."""
@@ -68,20 +73,32 @@ class Start(NamedTuple):
     sight: Vector
 
 
-@numba.njit(cache=True, nogil=True, inline="always")
-def slew_ms(graph: PassGraph, sight: Vector, lane: int, to: int) -> float:
-    """Return the time to slew and settle, from a line of sight in a lane (or -1) to a node."""
-    if to < graph.rows * graph.lanes and to % graph.lanes == lane:
-        return 0.0
-    return 1e3 * slew_between_s(graph.agility, sight, vector_in(graph.sights, to))
-
-
-@numba.njit(cache=True, nogil=True, inline="always")
+@inlined
 def lane_of(graph: PassGraph, node: int) -> int:
+    """Return -1 for the node of a named place."""
     return node % graph.lanes if node < graph.rows * graph.lanes else -1
 
 
-@numba.njit(cache=True, nogil=True, **UNCOUNTED)
+@jitable
+def _slew_ms(graph: PassGraph, start: Start, node: int, to: int) -> float:
+    """Return the time to slew to a node and settle, from `node` or, where that is -1, from the start."""
+    lane = start.lane if node < 0 else lane_of(graph, node)
+    if lane >= 0 and lane == lane_of(graph, to):
+        return 0.0
+    sight = start.sight if node < 0 else vector_in(graph.sights, node, 3)
+    return 1e3 * slew_between_s(graph.agility, sight, vector_in(graph.sights, to))
+
+
+@inlined
+def slews_in_time(graph: PassGraph, node: int, to: int) -> bool:
+    """Tell whether there is time to slew between two nodes, of which one or both are named places."""
+    spare_ms = graph.start[to] - graph.end[node]
+    return spare_ms >= 0 and spare_ms >= 1e3 * slew_between_s(
+        graph.agility, vector_in(graph.sights, node, 3), vector_in(graph.sights, to)
+    )
+
+
+@jitable
 def can_follow(graph: PassGraph, start: Start, node: int, to: int) -> bool:
     """Tell whether `to` can be captured after `node` or, where that is -1, first of all."""
     lattice = graph.rows * graph.lanes
@@ -91,54 +108,51 @@ def can_follow(graph: PassGraph, start: Start, node: int, to: int) -> bool:
         row, lane = (-1, start.lane) if node < 0 else divmod(node, graph.lanes)
         rows = to // graph.lanes - row
         return abs(to % graph.lanes - lane) <= graph.slew * rows and (node < 0 or rows > graph.min_gap)
-    if 0 <= node < lattice and to < lattice:
-        return to // graph.lanes - node // graph.lanes >= graph.gaps[node % graph.lanes, to % graph.lanes]
-    spare_ms = graph.start[to] - (start.time if node < 0 else graph.end[node])
-    if spare_ms < 0:
-        return False
     if node < 0:
-        return spare_ms >= slew_ms(graph, start.sight, start.lane, to)
-    return spare_ms >= slew_ms(graph, vector_in(graph.sights, node, 3), -1, to)
+        return graph.start[to] - start.time >= _slew_ms(graph, start, node, to)
+    if node < lattice and to < lattice:
+        return to // graph.lanes - node // graph.lanes >= graph.gaps[node % graph.lanes, to % graph.lanes]
+    return slews_in_time(graph, node, to)
 
 
-@numba.njit(cache=True, nogil=True, **UNCOUNTED)
+@jitable
 def energy_wh(graph: PassGraph, start: Start, node: int, to: int) -> float:
     """Return what the slew to a node and its capture draw."""
     if not (graph.agility.slew_w or graph.agility.imaging_w):
         return 0.0
-    sight, lane = (
-        (start.sight, start.lane) if node < 0 else (vector_in(graph.sights, node, 3), lane_of(graph, node))
-    )
-    slewing = graph.agility.slew_w * slew_ms(graph, sight, lane, to)
+    slewing = graph.agility.slew_w * _slew_ms(graph, start, node, to)
     return (slewing + graph.agility.imaging_w * (graph.end[to] - graph.start[to])) / 3.6e6
 
 
-@numba.njit(cache=True, nogil=True)
+@inlined
 def _inertial(vector: Vector, at_ms: float) -> Vector:
-    cos, sin = np.cos(EARTH_RAD_PER_MS * at_ms), np.sin(EARTH_RAD_PER_MS * at_ms)
+    cos, sin = math.cos(EARTH_RAD_PER_MS * at_ms), math.sin(EARTH_RAD_PER_MS * at_ms)
     return cos * vector[0] - sin * vector[1], sin * vector[0] + cos * vector[1], vector[2]
 
 
-@numba.njit(cache=True, nogil=True)
-def _visit_sights(
-    knots: Floats, points: Floats, times: NDArray[np.int64], tracked: NDArray[np.bool_], pitches: bool
-) -> Floats:
-    sights = np.empty((len(points), 6))
+@kernel
+def _find_sights(
+    knots: Floats,
+    points: Floats,
+    times: NDArray[np.int64],
+    tracked: NDArray[np.bool_],
+    pitches: bool,
+    sights: Floats,
+) -> None:
+    """A tracked place stays in the line of sight. A sweep holds the attitude that it has at its middle."""
     for node in range(len(points)):
-        point = vector_in(points, node)
-        position, forward, right, down = frame_at(
-            knots, float(times[node, 0] + (times[node, 1] - times[node, 0]) // 2)
-        )
+        point, middle_ms = vector_in(points, node), (times[node, 0] + times[node, 1]) // 2
+        position, forward, right, down = frame_at(knots, float(middle_ms))
         towards = along(point, position, -1.0)
         held = unit((dot(towards, forward) * pitches, dot(towards, right), dot(towards, down)))
         for edge in range(2):
-            position, forward, right, down = frame_at(knots, float(times[node, edge]))
-            sight = along(along(along((0.0, 0.0, 0.0), forward, held[0]), right, held[1]), down, held[2])
-            sight = _inertial(
-                unit(along(point, position, -1.0)) if tracked[node] else sight, times[node, edge]
-            )
-            sights[node, 3 * edge], sights[node, 3 * edge + 1], sights[node, 3 * edge + 2] = sight
-    return sights
+            at_ms = float(times[node, edge])
+            position, forward, right, down = frame_at(knots, at_ms)
+            if tracked[node]:
+                sight = unit(along(point, position, -1.0))
+            else:
+                sight = along(along(along(ZERO, forward, held[0]), right, held[1]), down, held[2])
+            put_vector(sights, node, 3 * edge, _inertial(sight, at_ms))
 
 
 def visit_nodes(
@@ -147,12 +161,13 @@ def visit_nodes(
     """Return for every start of every visit: which visit it is, [start | end], and its lines of sight."""
     visit = np.repeat(np.arange(len(visits)), visits["count"])
     number = np.arange(len(visit)) - (np.cumsum(visits["count"]) - visits["count"])[visit]
-    start, duration = (
-        visits["first_ms"][visit] + number * visits["step_ms"][visit],
-        visits["duration_ms"][visit],
-    )
+    start = visits["first_ms"][visit] + number * visits["step_ms"][visit]
+    duration = visits["duration_ms"][visit]
     times = np.column_stack([start, start + np.where(duration, duration, sweep_ms)])
-    return visit, times, _visit_sights(ephemeris.knots, visits["point"][visit], times, duration > 0, pitches)
+    sights = np.empty((len(visit), 6))
+    if len(visit):  # a plan of the map alone does not wait for this to compile
+        _find_sights(ephemeris.knots, visits["point"][visit], times, duration > 0, pitches, sights)
+    return visit, times, sights
 
 
 def _inertial_axes(layout: OrbitPass, at_ms: NDArray) -> Floats:
@@ -165,53 +180,55 @@ def _lanes(layout: OrbitPass, pitches: bool) -> tuple[NDArray[np.intp], NDArray[
     return col, np.array(layout.rows_ahead)[pitch], layout.attitudes[pitch, col]
 
 
-@numba.njit(cache=True, nogil=True)
-def _fewest_steps(sights: Floats, least_cosines: Floats) -> NDArray[np.int16]:
-    """From `sights[0]` of each lane, return after how many steps `sights[step]` of each other is in reach."""
-    steps = np.zeros((sights.shape[1], sights.shape[1]), np.int16)
-    for lane in range(len(steps)):
-        sight, step = vector_in(sights[0], lane), 0
-        for to in range(len(steps)):
-            # Neighbouring lanes need about as long.
-            while step > 0 and dot(sight, vector_in(sights[step - 1], to)) >= least_cosines[step - 1]:
+@kernel
+def _count_steps(sights: Floats, least_cosines: Floats, steps: NDArray[np.int16]) -> None:
+    """Enter in `steps[lane, to]` the fewest steps of time in which a slew from one lane reaches another.
+
+    `sights` has a row for each lane at the slew's start, then one for each lane a step later, and so on.
+    """
+    lanes = len(steps)
+    for lane in range(lanes):
+        sight, step = vector_in(sights, lane), 0
+        for to in range(lanes):
+            # Neighbouring lanes need about as long, so the search goes on from the last answer.
+            while (
+                step > 0 and dot(sight, vector_in(sights, (step - 1) * lanes + to)) >= least_cosines[step - 1]
+            ):
                 step -= 1
-            while step < len(sights) and dot(sight, vector_in(sights[step], to)) < least_cosines[step]:
+            while (
+                step < len(least_cosines)
+                and dot(sight, vector_in(sights, step * lanes + to)) < least_cosines[step]
+            ):
                 step += 1
             steps[lane, to] = 0 if to == lane else step
-    return steps
 
 
 @lru_cache(maxsize=512)
 def _orbit_gaps(layout: OrbitPass, pitches: bool, agility: Agility) -> NDArray[np.int16]:
-    """The geometry changes a little along a pass.
+    """Return [lane, lane]: the fewest rows from a capture in one to a capture in the other.
 
-    A negative margin asks for the best case, and any other the worst.
+    The geometry changes a little along a pass, so its start, middle and end are tried. A negative margin asks
+    for the best of them, and any other for the worst.
     """
     _, ahead, attitudes = _lanes(layout, pitches)
     directions, steps = boresights(*attitudes.T), np.arange(layout.slew_rows + 1)
     cosines = least_cosines(agility, layout.step_ms / 1e3, len(steps))
-    first, last = (
-        max(layout.lead_rows - ahead.max(), 0),
-        max(layout.end_ms // layout.step_ms - len(steps) // 2, 0),
-    )
-    fewest = [
-        _fewest_steps(directions @ _inertial_axes(layout, (tick + steps) * layout.step_ms), cosines)
-        for tick in np.linspace(first, last, 3)
-    ]
-    idle = np.min(fewest, axis=0) if agility.margin_deg < 0 else np.max(fewest, axis=0)
+    first = max(layout.lead_rows - ahead.max(), 0)
+    last = max(layout.end_ms // layout.step_ms - len(steps) // 2, 0)
+    fewest = np.empty((3, len(ahead), len(ahead)), np.int16)
+    for tick, counted in zip(np.linspace(first, last, 3), fewest, strict=True):
+        sights = directions @ _inertial_axes(layout, (tick + steps) * layout.step_ms)
+        _count_steps(sights.reshape(-1, 3), cosines, counted)
+    idle = fewest.min(axis=0) if agility.margin_deg < 0 else fewest.max(axis=0)
     return np.clip(idle + 1 + ahead - ahead[:, None], 1, NEVER).astype(np.int16)
 
 
-@numba.njit(cache=True, nogil=True)
-def _far_counts(order: Indices, rank: Indices, start: Indices, end: Indices, longest: int) -> Indices:
-    latest_end, far, count = np.maximum(end[order], 0), np.empty_like(order), 0
-    for place in range(len(order) - 2, -1, -1):
-        latest_end[place] = max(latest_end[place], latest_end[place + 1])
-    for place, node in enumerate(order):
-        while rank[order[count]] > rank[node] and start[order[count]] >= latest_end[place] + longest:
-            count += 1
-        far[place] = count
-    return far
+def _far_counts(order: Indices, rank: Indices, start: Indices, end: Indices, longest_slew_ms: int) -> Indices:
+    """Count, for each place in `order`, the leading nodes that any slew from there on reaches in time."""
+    latest_end = np.maximum.accumulate(end[order[::-1]].clip(0))[::-1]
+    earliest_start, falling_rank = np.minimum.accumulate(start[order]), -rank[order]
+    in_time = np.searchsorted(-earliest_start, -(latest_end + longest_slew_ms), side="right")
+    return np.minimum(in_time, np.searchsorted(falling_rank, falling_rank)).astype(np.int32)
 
 
 @lru_cache(maxsize=2)
@@ -220,8 +237,7 @@ def _map_graph(layout: MapPass) -> PassGraph:
     if (states := rows * cols * layout.most_captures) > MAX_MAP_STATES:
         raise FoodsatError(
             f"A pass of {rows:,}×{cols:,} cells with {layout.most_captures:,} captures has {states:,} "
-            "states, "
-            f"and the limit is {MAX_MAP_STATES:,}. Use larger cells, a smaller map or a lower budget."
+            f"states, and the limit is {MAX_MAP_STATES:,}. Use larger cells, a smaller map or a lower budget."
         )
     spot = np.arange(rows * cols, dtype=np.int32)
     row, order, no_gaps = spot // cols, spot[::-1].copy(), np.zeros((0, 0), np.int16)
@@ -234,7 +250,7 @@ def graph_of(layout: Pass, pitches: bool = True, optimistic: bool = False) -> Pa
     if isinstance(layout, MapPass):
         return _map_graph(layout)
     (rows, cols), step, agility = layout.shape, layout.step_ms, layout.satellite.agility
-    agility = agility._replace(margin_deg=-agility.margin_deg) if optimistic else agility
+    agility = agility.optimistic() if optimistic else agility
     col, ahead, attitudes = _lanes(layout, pitches)
     row = np.arange(rows)[:, None]
     tick = layout.lead_rows + row - ahead

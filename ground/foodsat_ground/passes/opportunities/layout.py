@@ -16,16 +16,9 @@ from foodsat_ground.orbits.ephemeris import Ephemeris, boresights, ground_points
 from foodsat_ground.passes.lookahead import LookAheadCamera
 from foodsat_ground.passes.satellite import Satellite
 
+_WHOLE_NUMBERS = "target", "first_ms", "step_ms", "count", "duration_ms", "row", "col"
 # A run of start times for one named place. A duration of 0 is a sweep.
-VISIT = np.dtype(
-    [
-        *[
-            (name, np.int64)
-            for name in ("target", "first_ms", "step_ms", "count", "duration_ms", "row", "col")
-        ],
-        ("point", np.float64, 3),
-    ]
-)
+VISIT = np.dtype([*((name, np.int64) for name in _WHOLE_NUMBERS), ("point", np.float64, 3)])
 Visits = NDArray[np.void]
 
 

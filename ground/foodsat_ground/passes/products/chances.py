@@ -17,8 +17,8 @@ from foodsat_ground.passes.fleet.pilots import Flags, PassFlown, Rests
 from foodsat_ground.passes.fleet.planner import by_satellite
 from foodsat_ground.passes.fleet.upload import Uploaded
 from foodsat_ground.passes.opportunities.layout import OrbitPass
-from foodsat_ground.passes.problem import DAY_MS, Problem
-from foodsat_ground.passes.settings import CampaignOptions
+from foodsat_ground.passes.problem import Problem
+from foodsat_ground.passes.settings import DAY_MS, CampaignOptions
 from foodsat_ground.weather.opacity import cloud_levels, is_cloudy
 from foodsat_shared.times import utc_text
 

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.maps.need_map import NeedMap
 from foodsat_ground.passes.coverage.chart import Chart, add_rows
-from foodsat_ground.passes.problem import DAY_MS
 from foodsat_ground.passes.products.chances import Chances
 from foodsat_ground.passes.products.handover import Handover
 from foodsat_ground.passes.products.resources import charge_wh, stored_mb
+from foodsat_ground.passes.settings import DAY_MS
 from foodsat_ground.report import style
 from foodsat_ground.report.page import Page
 from foodsat_shared.times import utc_text

@@ -1,5 +1,7 @@
-"""Backward induction on a pass's graph, whose state is (opportunity, captures left), for gains that are
-known.
+"""Backward induction on a pass's graph, for gains that are known. A state is (opportunity, captures left).
+
+A line holds one value for each number of captures left. The lines of a pass lie in one array, and the
+induction is a series of element-wise maxima of them.
 """
 
 from typing import Any, NamedTuple
@@ -10,20 +12,20 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from foodsat_ground.data.grid import Floats
-from foodsat_ground.orbits.ephemeris import vector_in
-from foodsat_ground.passes.opportunities.graph import PassGraph, Start, can_follow, energy_wh
-from foodsat_ground.passes.slew import slew_between_s
+from foodsat_ground.kernels import as_index, inlined, kernel
+from foodsat_ground.passes.opportunities.graph import PassGraph, slews_in_time
 from foodsat_ground.passes.terrain import Indices
 
 Gains = NDArray[np.float32]  # of each spot
+Lines = NDArray[np.float32]  # [line, captures left]
 VECTOR = 8
+NO_GAIN = np.float32(-0.0)  # the compiler drops an addition of -0, but not one of 0
 
 
 def _vector_maximum(typing_context: Any, values: Any, into: Any, kept: Any, rival: Any, gain: Any) -> Any:
     """Write the larger of `values[kept:]` and `values[rival:] + gain`, for one VECTOR. Tell if a rival won.
 
-    LLVM leaves a loop this short scalar, so it is spelled out.
+    The indices are flat. LLVM leaves a loop this short scalar, so it is spelled out.
     """
 
     def build(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -49,243 +51,177 @@ _larger: Any = intrinsic(_vector_maximum)
 class Values(NamedTuple):
     """Only a node that betters all later ones in its lane gets a slot. Slot 0 is worth nothing."""
 
-    table: Gains  # [slot, captures left]: the value of capturing there, or of going on from there
-    best: Gains  # [slot, captures left]: the largest among the slots so far
+    table: Lines  # [slot, captures left]: the value of capturing there, or of going on from there
+    best: Lines  # [slot, captures left]: the largest among the slots so far
     nodes: Indices  # of each slot
-    slots: Indices  # of each node
+    slots: Indices  # of each node: the first slot at or after it in its lane
     counts: Indices  # slots given out before each place in the graph's order
-    spent: int  # 0 where captures are not counted
+    spent: int  # what a capture takes from the captures left: 1, or 0 where they are not counted
 
 
-@numba.njit(cache=True, nogil=True)
-def _induce(graph: PassGraph, gains: Gains, captures: int, spent: int) -> Values:
-    lanes, rows, lattice, spots, ranks, gaps = (
-        graph.lanes,
-        graph.rows,
-        graph.rows * graph.lanes,
-        graph.spot,
-        graph.rank,
-        graph.gaps,
-    )
-    order, far, starts, ends, sights, agility = (
-        graph.order,
-        graph.far,
-        graph.start,
-        graph.end,
-        graph.sights,
-        graph.agility,
-    )
-    width, most, nothing = spent + max(-(-captures // VECTOR), 1) * VECTOR, 3, np.float32(-0.0)
-    for spot in spots:
-        most += gains[spot] > 0
-    # Each slot's values, then each slot's `best`, of which the last line is room to work in.
-    flat, best, going_on = np.empty(2 * most * width, np.float32), most * width, (2 * most - 1) * width
-    flat[:width] = flat[best : best + width] = flat[going_on:] = 0
-    nodes, named, counts = (
-        np.empty(most, np.int32),
-        np.empty(most, np.int32),
-        np.empty(len(order) + 1, np.int32),
-    )
-    slots, latest, live = np.zeros(len(spots), np.int32), np.zeros(lanes, np.int32), np.empty(lanes, np.int32)
-    count = named_count = live_count = higher = row = 0
+@inlined
+def _maximum(lines: Lines, into: int, kept: int, rival: int, gain: np.float32, spent: int) -> bool:
+    """Set line `into` to the larger of line `kept` and line `rival` plus a capture. Tell if the rival won.
+
+    Where captures are counted, a line has one value more than a multiple of VECTOR. That first one stays 0.
+    """
+    width, won = lines.shape[1], False
+    # From the top down, so that `into` may be the rival itself.
+    left = width - VECTOR
+    while left >= 0:
+        won |= _larger(lines, into * width + left, kept * width + left, rival * width + left - spent, gain)
+        left -= VECTOR
+    return won
+
+
+@inlined
+def _merge(lines: Lines, into: int, one: int, other: int) -> None:
+    _maximum(lines, into, one, other, NO_GAIN, 0)
+
+
+class _Work(NamedTuple):
+    """What the induction on an orbit keeps beside its result."""
+
+    lines: Lines  # each slot's values; each slot's `best`; and last, the best value after the node in hand
+    latest: Indices  # the newest slot of each lane
+    near_lanes: Indices  # the lanes whose newest slot lies too near to be reached from every attitude
+    named_slots: Indices  # the slots of named places, oldest first
+
+
+@inlined
+def _list_near_lanes(work: _Work, far_slot: int) -> int:
+    count = 0
+    for lane in range(len(work.latest)):
+        work.near_lanes[count] = lane
+        count += work.latest[lane] > far_slot
+    return count
+
+
+@inlined
+def _merge_lanes(
+    graph: PassGraph, slots: Indices, work: _Work, row: int, lane: int, near_count: int, far_slot: int
+) -> None:
+    """Raise the onward line by the earliest footprint that a slew reaches in each near lane."""
+    onward = len(work.lines) - 1
+    for index in range(near_count):
+        other = work.near_lanes[index]
+        to_row = row + graph.gaps[lane, other]
+        if to_row < graph.rows and slots[to_row * graph.lanes + other] > far_slot:
+            _merge(work.lines, onward, onward, as_index(slots[to_row * graph.lanes + other]))
+
+
+@kernel
+def _induce_on_orbit(
+    graph: PassGraph, gains: Gains, spent: int, nodes: Indices, slots: Indices, counts: Indices, work: _Work
+) -> int:
+    """Take the nodes from the last to the first, and return how many got a slot."""
+    lines, lattice = work.lines, graph.rows * graph.lanes
+    best, onward = len(lines) // 2, len(lines) - 1
+    count = named_count = near_count = later_slot = row = 0
     rank = -1
-    for place in range(len(order)):
-        node, counts[place] = order[place], count
-        floor = counts[far[place]]
-        if ranks[node] != rank:
-            rank, higher, live_count, row = ranks[node], count, 0, node // lanes
-            for lane in range(lanes):
-                live[live_count] = lane
-                live_count += latest[lane] > floor
-        lane = node - row * lanes
-        waiting = slots[node] = latest[lane] if node < lattice else 0
-        gain = gains[spots[node]]
-        if gain <= 0 or starts[node] < 0:
+    for place in range(len(graph.order)):
+        node, counts[place] = as_index(graph.order[place]), count
+        # Every slot up to `far_slot` can be reached from this node, and none beyond `later_slot`.
+        far_slot = as_index(counts[graph.far[place]])
+        if graph.rank[node] != rank:
+            rank, later_slot, row = graph.rank[node], count, node // graph.lanes
+            near_count = _list_near_lanes(work, far_slot)
+        on_map, lane = node < lattice, node - row * graph.lanes
+        slots[node] = work.latest[lane] if on_map else 0
+        gain = gains[graph.spot[node]]
+        if gain <= 0 or graph.start[node] < 0:
             continue
-        # It is of no use unless it could better what can be reached from anywhere.
-        useful, anywhere = False, best + floor * width
-        for left in range(spent, width, VECTOR):
-            useful |= _larger(
-                flat, going_on + left, anywhere + left, best + higher * width + left - spent, gain
-            )
-        if not useful:
+        # A node is of no use unless, with any later node after it, it would better the far ones.
+        if not _maximum(lines, onward, best + far_slot, best + later_slot, gain, spent):
             continue
 
-        for left in range(spent, width, VECTOR):
-            _larger(flat, going_on + left, anywhere + left, anywhere + left, nothing)
-        for index in range(live_count if node < lattice else 0):
-            to = row + gaps[lane, live[index]]
-            slot = slots[to * lanes + live[index]] if to < rows else 0
-            for left in range(spent, width if slot > floor else 0, VECTOR):
-                _larger(flat, going_on + left, going_on + left, slot * width + left, nothing)
-        for index in range(named_count if node < lattice else higher, 0, -1):
-            slot = named[index] if node < lattice else index
-            if slot <= floor:
+        _merge(lines, onward, best + far_slot, best + far_slot)
+        if on_map:
+            _merge_lanes(graph, slots, work, row, lane, near_count, far_slot)
+        # A slew to or from a named place has no entry in `gaps`, so each is tested.
+        for index in range(named_count if on_map else later_slot, 0, -1):
+            slot = work.named_slots[index] if on_map else index
+            if slot <= far_slot:
                 break
-            spare_ms = starts[nodes[slot]] - ends[node]
-            if spare_ms >= 0 and spare_ms >= 1e3 * slew_between_s(
-                agility, vector_in(sights, node, 3), vector_in(sights, nodes[slot])
-            ):
-                for left in range(spent, width, VECTOR):
-                    _larger(flat, going_on + left, going_on + left, slot * width + left, nothing)
+            if slews_in_time(graph, node, as_index(nodes[slot])):
+                _merge(lines, onward, onward, slot)
 
-        useful, at = False, (count + 1) * width
-        flat[at] = flat[best + at] = 0
-        for left in range(spent, width, VECTOR):
-            useful |= _larger(flat, at + left, waiting * width + left, going_on + left - spent, gain)
-            _larger(flat, best + at + left, best + at - width + left, at + left, nothing)
-        if useful:
+        # Capture here, or wait in the lane.
+        lines[count + 1, 0] = lines[best + count + 1, 0] = 0
+        if _maximum(lines, count + 1, as_index(slots[node]), onward, gain, spent):
             count += 1
+            _merge(lines, best + count, best + count - 1, count)
             nodes[count], slots[node] = node, count
-            if node < lattice:
-                latest[lane] = count
+            if on_map:
+                work.latest[lane] = count
             else:
                 named_count += 1
-                named[named_count] = count
+                work.named_slots[named_count] = count
     counts[-1] = count
-    lines = flat.reshape(2, most, width)
-    return Values(lines[0][: count + 1], lines[1][: count + 1], nodes, slots, counts, spent)
+    return count
 
 
-@numba.njit(cache=True, nogil=True)
-def _induce_down_map(graph: PassGraph, gains: Gains, captures: int, spent: int) -> Values:
-    """Down a map the camera can cross a cell without stopping, so each needs edges only to its neighbours."""
-    rows, cols, slew, min_gap, nothing = graph.rows, graph.lanes, graph.slew, graph.min_gap, np.float32(-0.0)
-    cells, width = rows * cols, spent + max(-(-captures // VECTOR), 1) * VECTOR
-    flat, best, going_on = (
-        np.empty(2 * (cells + 2) * width, np.float32),
-        (cells + 2) * width,
-        (2 * cells + 3) * width,
-    )
-    flat[:width] = flat[best : best + width] = flat[going_on:] = 0
+@inlined
+def _merge_cells(lines: Lines, into: int, rows: int, cols: int, row: int, col: int, radius: int) -> None:
+    """Set line `into` to the best of a row's cells within `radius` of a column; to 0 below the last row."""
+    _merge(lines, into, 0, 0)
+    if row < rows:
+        for other in range(max(col - radius, 0), min(col + radius + 1, cols)):
+            _merge(lines, into, into, (rows - row) * cols - other)
 
-    def gather(into: int, row: int, col: int, radius: int) -> None:
-        for left in range(spent, width, VECTOR):
-            _larger(flat, into + left, left, left, nothing)
-            for other in range(max(col - radius, 0), min(col + radius + 1, cols) if row < rows else 0):
-                _larger(flat, into + left, into + left, (cells - row * cols - other) * width + left, nothing)
 
+@kernel
+def _induce_down_map(
+    rows: int, cols: int, slew: int, min_gap: int, gains: Gains, spent: int, lines: Lines
+) -> None:
+    """Down a map the camera can cross a cell without stopping, so each needs edges only to its neighbours.
+
+    Every cell has a slot, from the last cell to the first.
+    """
+    best, after_gap, slot = len(lines) // 2, len(lines) - 1, 0
     for row in range(rows - 1, -1, -1):
         for col in range(cols - 1, -1, -1):
-            at, gain = (cells - row * cols - col) * width, gains[row * cols + col]
-            flat[at] = flat[best + at] = 0
-            gather(at, row + 1, col, slew)
-            if gain > 0 and min_gap:
-                gather(going_on, row + 1 + min_gap, col, slew * (1 + min_gap))
-            for left in range(width - VECTOR, -1, -VECTOR):
-                if gain > 0:
-                    _larger(flat, at + left, at + left, (going_on if min_gap else at) + left - spent, gain)
-                _larger(flat, best + at + left, best + at - width + left, at + left, nothing)
-    lines, counts = flat.reshape(2, cells + 2, width), np.arange(cells + 1).astype(np.int32)
-    return Values(lines[0][:-1], lines[1][:-1], counts[::-1].copy(), counts[:0:-1].copy(), counts, spent)
+            slot, gain = slot + 1, gains[row * cols + col]
+            lines[slot, 0] = lines[best + slot, 0] = 0
+            _merge_cells(lines, slot, rows, cols, row + 1, col, slew)
+            if gain > 0:
+                if min_gap:
+                    _merge_cells(lines, after_gap, rows, cols, row + 1 + min_gap, col, slew * (1 + min_gap))
+                _maximum(lines, slot, slot, after_gap if min_gap else slot, gain, spent)
+            _merge(lines, best + slot, best + slot - 1, slot)
+
+
+def _blank_lines(slots: int, width: int) -> Lines:
+    """Return [values | best, slot, captures left], with slot 0 and with room to work in after the last."""
+    lines = np.empty((2, slots + 3, width), np.float32)
+    lines[:, 0] = lines[1, -1] = 0
+    return lines
+
+
+def work_of(graph: PassGraph, captures: int) -> int:
+    """Return roughly how many edges an induction visits. It stands in for time, which would not repeat."""
+    if graph.on_orbit:
+        return graph.rows * graph.lanes**2 * -(-captures // 32)
+    return graph.rows * graph.lanes * 5
 
 
 def induce(graph: PassGraph, gains: Gains, captures: int | None) -> Values:
     """With None, there is no limit on captures."""
-    return (_induce if len(graph.sights) else _induce_down_map)(
-        graph, gains, captures or 0, int(captures is not None)
-    )
-
-
-@numba.njit(cache=True, nogil=True)
-def _follow(graph: PassGraph, values: Values, start: Start, left: int) -> Indices:
-    table, best, nodes = values.table, values.best, values.nodes
-    path, node, end = [np.int32(0)][:0], -1, len(table)
-    while left >= values.spent:
-        # From the earliest on, until no later one can do as well. Of equals, the latest is itself captured.
-        chosen, value = 0, np.float32(0)
-        for slot in range(end - 1, 0, -1):
-            if best[slot, left] < value:
-                break
-            if table[slot, left] >= value and can_follow(graph, start, node, nodes[slot]):
-                chosen, value = slot, table[slot, left]
-        if value <= 0:
-            break
-        node, end, left = values.nodes[chosen], chosen, left - values.spent
-        path.append(np.int32(node))
-    return np.array(path, np.int32)
-
-
-@numba.njit(cache=True, nogil=True)
-def energies_wh(graph: PassGraph, start: Start, path: Indices) -> Floats:
-    return np.array(
-        [energy_wh(graph, start, path[at - 1] if at else -1, path[at]) for at in range(len(path))]
-    )
-
-
-@numba.njit(cache=True, nogil=True)
-def _within_energy(graph: PassGraph, gains: Gains, start: Start, path: Indices, allowed_wh: float) -> Indices:
-    """Drop the captures that gain least for what they draw."""
-    while len(path):
-        drawn = energies_wh(graph, start, path)
-        if drawn.sum() <= allowed_wh:
-            break
-        worst, lowest = len(path) - 1, gains[graph.spot[path[-1]]] / max(drawn[-1], 1e-12)
-        for at in range(len(path) - 1):
-            before = path[at - 1] if at else -1
-            saved = drawn[at] + drawn[at + 1] - energy_wh(graph, start, before, path[at + 1])
-            if (
-                saved > 0
-                and gains[graph.spot[path[at]]] / saved < lowest
-                and can_follow(graph, start, before, path[at + 1])
-            ):
-                worst, lowest = at, gains[graph.spot[path[at]]] / saved
-        path = np.delete(path, worst)
-    return path
-
-
-def path_from(graph: PassGraph, values: Values, start: Start, captures: int) -> Indices:
-    return _follow(graph, values, start, captures * values.spent)
-
-
-def best_path(
-    graph: PassGraph, gains: Gains, start: Start, captures: int, allowed_wh: float = np.inf
-) -> Indices:
-    """Return the nodes of the flight that gains most. It is exact unless the energy runs out."""
-    # Each rank holds one capture at most.
-    counted = captures <= graph.rank[graph.order[0]]
-    path = path_from(graph, induce(graph, gains, captures if counted else None), start, captures)
-    return path if allowed_wh == np.inf else _within_energy(graph, gains, start, path, allowed_wh)
-
-
-@numba.njit(cache=True, nogil=True)
-def add_expectation(
-    graph: PassGraph,
-    values: Values,
-    usual: Indices,
-    stride: int,
-    totals: Floats,
-    entering: Floats,
-) -> None:
-    """Add to `totals[row, captures left]` the best value from each row on, and to `entering[row, col]` that
-    of coming into every `stride`-th row from every `stride`-th column, with the `usual` captures left there.
-    """
-    lanes, lattice, place = graph.lanes, graph.rows * graph.lanes, 0
-    none = Start(0, -1, (0.0, 0.0, 0.0))
-    for row in range(graph.rows - 1, -1, -1):
-        while place < len(graph.order) and (
-            row == 0 or graph.rank[graph.order[place]] > graph.rank[(row - 1) * lanes]
-        ):
-            place += 1
-        count, left = values.counts[place], usual[row]
-        for captures in range(totals.shape[1]):
-            totals[row, captures] += values.best[count, captures]
-        if row % stride:
-            continue
-        floor = values.counts[graph.far[min(place, len(graph.order) - 1)]] if row else 0
-        for index in range(entering.shape[1]):
-            lane, value = min(index * stride + stride // 2, lanes - 1), values.best[floor, left]
-            reach = lanes if len(graph.gaps) else graph.slew
-            for other in range(max(lane - reach, 0), min(lane + reach + 1, lanes)):
-                to = row - 1 + graph.gaps[lane, other] if len(graph.gaps) else row
-                if to < graph.rows:
-                    value = max(value, values.table[values.slots[to * lanes + other], left])
-            for slot in range(floor + 1, count + 1 if len(graph.spot) > lattice else 0):
-                node = values.nodes[slot]
-                if (
-                    node >= lattice
-                    and values.table[slot, left] > value
-                    and (row == 0 or can_follow(graph, none, (row - 1) * lanes + lane, node))
-                ):
-                    value = values.table[slot, left]
-            entering[row // stride, index] += value
+    spent = int(captures is not None)
+    width = spent + max(-(-(captures or 0) // VECTOR), 1) * VECTOR
+    if graph.on_orbit:
+        most = int(np.count_nonzero((gains > 0).take(graph.spot)))
+        lines, counts = _blank_lines(most, width), np.empty(len(graph.order) + 1, np.int32)
+        nodes, named_slots = np.empty((2, most + 1), np.int32)
+        slots, (latest, near_lanes) = np.zeros_like(graph.spot), np.zeros((2, graph.lanes), np.int32)
+        work = _Work(lines.reshape(-1, width), latest, near_lanes, named_slots)
+        count = _induce_on_orbit(graph, gains, spent, nodes, slots, counts, work)
+    else:
+        count = len(graph.spot)
+        lines, counts = _blank_lines(count, width), np.arange(count + 1, dtype=np.int32)
+        _induce_down_map(
+            graph.rows, graph.lanes, graph.slew, graph.min_gap, gains, spent, lines.reshape(-1, width)
+        )
+        nodes = count - counts
+        slots = nodes[:-1]
+    return Values(lines[0, : count + 1], lines[1, : count + 1], nodes, slots, counts, spent)

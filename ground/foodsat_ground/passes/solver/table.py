@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.passes.opportunities.graph import graph_of
 from foodsat_ground.passes.opportunities.layout import MapPass, OrbitPass, Pass
-from foodsat_ground.passes.reservoir import level_needed
-from foodsat_ground.passes.solver.induction import add_expectation, induce
+from foodsat_ground.passes.solver.expectation import mean_values
+from foodsat_ground.passes.solver.induction import work_of
 from foodsat_ground.tasking.policy_file import PolicyHead, policy_bytes
 from foodsat_shared.grid import LEVEL_ONE
 
@@ -25,10 +25,13 @@ CLOUD_TOLERANCE_LEVELS, CLOUD_BYTES, MAX_SHIFT = 6, 6400, 16
 LOSS_COLUMNS = 16  # on an orbit, where the table takes over far ahead
 MOST_EDGES, FEWEST_FIELDS = 12_000_000, 4  # in all fields together
 NO_ATTITUDE, NO_ENERGY_LIMIT_MJ = -(2**31), 2**62
+MJ_PER_WH = 3.6e6  # millijoules
 # If clouds went on for ever, what is seen on board would take over this share of the steering, and full
 # cover would cut prices by this share. Both were chosen on the history clouds.
 TREND_SHARE = 0.5
 HASTE = 0.33
+# Losses are found for one number of captures left: this share at the first row, and fewer further on.
+USUALLY_LEFT = 0.6
 
 TARGET_RECORD = np.dtype(
     [
@@ -92,6 +95,16 @@ class _TerminalValue(NamedTuple):
     haste: float
 
 
+class _WorthPlanes(NamedTuple):
+    """The worth of a pass's spots, as it flies."""
+
+    scale: float  # the board's units in one of worth
+    unit: int  # a cell with code c is worth c² × unit / 256
+    codes: Floats  # of each cell; empty if no cell has any worth
+    need_levels: Floats  # of each cell where need is blended, and otherwise empty
+    flown: Floats  # of each spot, in the board's units
+
+
 def pass_policy(
     layout: Pass,
     head: PolicyHead,
@@ -102,60 +115,60 @@ def pass_policy(
 ) -> bytes:
     """`worth` is each spot's, if it is clear.
 
-    With no `outlook` there is no table, and all of worth is captured.
+    With no `outlook` there is no terminal value, and every spot with any worth is captured.
     """
     (rows, cols), captures = layout.shape, allowance.captures
     cells = rows * cols
-    need = np.zeros(0)
+    planes = _worth_planes(worth, cells, captures, blend)
+    if outlook:
+        # Values come from the numbers that fly, so that the board's sums compare with them.
+        value = _terminal_value(layout, planes.flown, captures, outlook, PRICE_BYTES // (2 if blend else 1))
+        cover = outlook.cover
+    else:
+        value = _TerminalValue(np.zeros(1), MAX_SHIFT, np.zeros((2, 1, 0)), rows, np.zeros(TREND_ROWS), 0.0)
+        cover = np.zeros(len(worth))
+    loss_unit = int(np.clip(np.ceil(value.losses.max() * 256 / FULL_CODE**2), 1, MAX_LOSS_UNIT))
+    cloud, cloud_shift = _coarsest_plane(_levels(cover[:cells]).reshape(rows, cols))
+
+    table = struct.pack("<4H", captures, *_map_limits(layout), layout.start_col)
+    table += struct.pack("<3HI", planes.unit, min(value.price_stride, rows), value.prices.shape[2], loss_unit)
+    blend_level = round(blend.share * LEVEL_ONE) if blend else 0
+    table += struct.pack("<4B", blend_level, round(value.haste * FULL_CODE), cloud_shift, value.loss_shift)
+    table += _as_bytes(np.rint(value.trend * FULL_CODE))
+    if isinstance(layout, OrbitPass):
+        table += _orbit_part(layout, allowance, planes.flown[cells:], cover[cells:], planes.scale)
+        clock = {"start_unix_ms": layout.start_unix_ms, "step_us": layout.step_ms * 1000}
+        head = replace(head, satellite=layout.satellite.name, place_of=None, **clock)  # type: ignore[arg-type]
+    for plane in (planes.codes, planes.need_levels, cloud, _root_codes(value.losses, loss_unit)):
+        table += _as_bytes(plane)
+    table += _price_codes(value.prices).tobytes()
+    if isinstance(layout, OrbitPass) and outlook and (camera := layout.camera):
+        table += camera.section(layout.footprint_km, layout.look_ahead, layout.step_ms)
+    return policy_bytes(replace(head, shape=layout.shape, look_ahead=layout.look_ahead), table)
+
+
+def _map_limits(layout: Pass) -> tuple[int, int]:
+    """Return the slew and the gap of a pass down a map; zeros on an orbit."""
+    if isinstance(layout, OrbitPass):
+        return 0, 0
+    return min(layout.slew, layout.shape[1] - 1), min(layout.min_gap, layout.shape[0] - 1)
+
+
+def _worth_planes(worth: Floats, cells: int, captures: int, blend: Blend | None) -> _WorthPlanes:
+    need_levels = np.zeros(0)
     if blend:
-        need = _levels(np.nan_to_num(blend.need))
+        need_levels = _levels(np.nan_to_num(blend.need))
         # The plane then holds weights. Where need is 0 they are unknown, and the usual one stands in.
         weight = np.divide(worth[:cells], blend.need, out=np.zeros(cells), where=blend.need > 0)
         weight[blend.need == 0] = np.median(weight[weight > 0]) if weight.any() else 1
         worth = np.append(weight, worth[cells:])
     scale = min(MAX_VALUE // captures - 256, MAX_WORTH) / (worth.max() or 1.0)
-    worth_unit = int(np.ceil(worth[:cells].max() * scale / 256))
-    codes = _root_codes(worth[:cells] * scale, worth_unit * FULL_CODE**2 / 256) if worth_unit else np.zeros(0)
-    # Values come from the numbers that fly, in the board's units, so that its sums compare with them.
-    flown = np.ceil(worth * scale)
-    flown[: len(codes)] = codes**2 * worth_unit / 256 * (need / 256 if blend else 1)
-
-    cover = outlook.cover if outlook else np.zeros(len(worth))
-    losses, loss_shift, prices, price_stride, trend, haste = (
-        _terminal_value(layout, flown, captures, outlook, PRICE_BYTES // (2 if blend else 1))
-        if outlook
-        else _TerminalValue(np.zeros(1), MAX_SHIFT, np.zeros((2, 1, 0)), rows, np.zeros(TREND_ROWS), 0.0)
-    )
-    loss_unit = int(np.clip(np.ceil(losses.max() * 256 / FULL_CODE**2), 1, MAX_LOSS_UNIT))
-    cloud, cloud_shift = _coarsest_plane(_levels(cover[:cells]).reshape(rows, cols))
-
-    slew, min_gap = (
-        (min(layout.slew, cols - 1), min(layout.min_gap, rows - 1)) if isinstance(layout, MapPass) else (0, 0)
-    )
-    table = struct.pack(
-        "<7HI4B",
-        *(
-            captures,
-            slew,
-            min_gap,
-            layout.start_col,
-            worth_unit,
-            min(price_stride, rows),
-            prices.shape[2],
-            loss_unit,
-        ),
-        *(round(blend.share * LEVEL_ONE) if blend else 0, round(haste * FULL_CODE), cloud_shift, loss_shift),
-    )
-    table += _as_bytes(np.rint(trend * FULL_CODE))
-    if isinstance(layout, OrbitPass):
-        table += _orbit_part(layout, allowance, flown[cells:], cover[cells:], scale)
-        clock = {"start_unix_ms": layout.start_unix_ms, "step_us": layout.step_ms * 1000}
-        head = replace(head, satellite=layout.satellite.name, place_of=None, **clock)  # type: ignore[arg-type]
-    planes = [codes, need[: len(codes)], cloud, _root_codes(losses, loss_unit * FULL_CODE**2 / 256)]
-    table += b"".join(map(_as_bytes, planes)) + _price_codes(prices).tobytes()
-    if isinstance(layout, OrbitPass) and outlook and (camera := layout.camera):
-        table += camera.section(layout.footprint_km, layout.look_ahead, layout.step_ms)
-    return policy_bytes(replace(head, shape=layout.shape, look_ahead=layout.look_ahead), table)
+    unit, flown = int(np.ceil(worth[:cells].max() * scale / 256)), np.ceil(worth * scale)
+    if not unit:
+        return _WorthPlanes(scale, unit, np.zeros(0), np.zeros(0), flown)
+    codes = _root_codes(worth[:cells] * scale, unit)
+    flown[:cells] = codes**2 * unit / 256 * (need_levels / 256 if blend else 1)
+    return _WorthPlanes(scale, unit, codes, need_levels, flown)
 
 
 def _terminal_value(
@@ -186,18 +199,14 @@ def _expect(
     A large pass gets fewer fields, and is solved without pitch.
     """
     (rows, cols), stride = layout.shape, 1 << shift
-    if isinstance(layout, MapPass):
-        graph, edges = graph_of(layout), rows * cols * 5
-    else:
+    pitches = True
+    if isinstance(layout, OrbitPass):
         lanes = int((~np.isnan(layout.attitudes[..., 0])).sum())
-        graph = graph_of(layout, pitches=rows * lanes**2 * FEWEST_FIELDS * 4 <= MOST_EDGES)
-        edges = rows * graph.lanes**2 * -(-captures // 32)
-    fields = fields[: max(MOST_EDGES // edges, FEWEST_FIELDS)]
-    usual = np.ceil(captures * 0.6 * np.sqrt(1 - np.arange(rows) / rows)).astype(np.int32)
-    totals, entering = np.zeros((rows, captures + 1)), np.zeros((-(-rows // stride), -(-cols // stride)))
-    for gains in fields:
-        add_expectation(graph, induce(graph, gains, captures), usual, stride, totals, entering)
-    totals, entering = totals / len(fields), entering / len(fields)
+        pitches = rows * lanes**2 * FEWEST_FIELDS * 4 <= MOST_EDGES
+    graph = graph_of(layout, pitches)
+    fields = fields[: max(MOST_EDGES // work_of(graph, captures), FEWEST_FIELDS)]
+    usual = np.ceil(captures * USUALLY_LEFT * np.sqrt(1 - np.arange(rows) / rows)).astype(np.int32)
+    totals, entering = mean_values(graph, cols, fields, captures, usual, stride)
     row = np.arange(0, rows, stride)
     price = (totals[row, usual[row]] - totals[row, usual[row] - 1])[:, None]
     losses = entering.max(axis=1, keepdims=True) - entering
@@ -212,33 +221,18 @@ def _orbit_part(layout: OrbitPass, allowance: Allowance, worth: Floats, cover: F
         targets[name] = visits[name]
     targets["point"], targets["worth"] = np.rint(visits["point"] * 1e5), worth[worth > 0]
     targets["cloud"] = _levels(cover[worth > 0])
-    floor_wh = (
-        spacecraft.power.reserve_wh + level_needed(layout.satellite.battery, layout.start_unix_ms)
-        if spacecraft.power
-        else 0
-    )
+    floor_wh = layout.satellite.least_charge_wh(layout.start_unix_ms)
     column_deg = np.abs(np.diff(layout.attitudes[0, :, 0])).min(initial=90)
-    head = struct.pack(
-        "<8I2q3H2B5hf",
-        *(
-            layout.end_ms,
-            int(agility.rate_deg_s * 1e6),
-            int(agility.accel_deg_s2 * 1e6),
-            round(agility.settle_s * 1e3),
-        ),
-        *(int(column_deg * 1e6), round(agility.slew_w * 1e3), round(agility.imaging_w * 1e3)),
-        int(np.ceil((spacecraft.imager.capture_mb or 0) * 1e3)),
-        *(int(min(allowance.energy_wh * 3.6e6, NO_ENERGY_LIMIT_MJ)), int(floor_wh * 3.6e6)),
-        *(
-            layout.lead_rows,
-            layout.slew_rows,
-            len(targets),
-            spacecraft.attitude.pitch,
-            len(layout.rows_ahead),
-        ),
-        *(*layout.rows_ahead, 0, 0, 0, 0)[:5],
-        min(256 / LEVEL_ONE / scale, float(np.finfo(np.float32).max)),
-    )
+    limits = int(agility.rate_deg_s * 1e6), int(agility.accel_deg_s2 * 1e6), round(agility.settle_s * 1e3)
+    head = struct.pack("<5I", layout.end_ms, *limits, int(column_deg * 1e6))
+    capture_kb = int(np.ceil((spacecraft.imager.capture_mb or 0) * 1e3))
+    head += struct.pack("<3I", round(agility.slew_w * 1e3), round(agility.imaging_w * 1e3), capture_kb)
+    allowed_mj = int(min(allowance.energy_wh * MJ_PER_WH, NO_ENERGY_LIMIT_MJ))
+    head += struct.pack("<2q", allowed_mj, int(floor_wh * MJ_PER_WH))
+    head += struct.pack("<3H", layout.lead_rows, layout.slew_rows, len(targets))
+    rows_ahead = (*layout.rows_ahead, 0, 0, 0, 0)[:5]
+    head += struct.pack("<2B5h", spacecraft.attitude.pitch, len(layout.rows_ahead), *rows_ahead)
+    head += struct.pack("<f", min(256 / LEVEL_ONE / scale, float(np.finfo(np.float32).max)))
     knots = np.rint(layout.ephemeris.knots * np.repeat([1e5, 1e6], 3))
     attitudes = np.nan_to_num(np.rint(layout.attitudes * 1e6), nan=NO_ATTITUDE)
     return head + knots.astype("<i4").tobytes() + attitudes.astype("<i4").tobytes() + targets.tobytes()
@@ -252,8 +246,9 @@ def _levels(shares: Floats) -> Floats:
     return np.rint(np.minimum(shares, 1) * LEVEL_ONE)
 
 
-def _root_codes(values: Floats, largest: float) -> Floats:
-    """Nothing of any worth gets the code 0."""
+def _root_codes(values: Floats, unit: int) -> Floats:
+    """Code c stands for c² × unit / 256. Nothing of any worth gets the code 0."""
+    largest = unit * FULL_CODE**2 / 256
     return np.maximum(np.rint(np.sqrt(np.clip(values / largest, 0, 1)) * FULL_CODE), values > 0)
 
 

@@ -1,0 +1,39 @@
+"""Progress bars for the phases of planning. Only a phase that turns out to be slow shows one.
+
+The simulator and sweeps also plan, under progress bars of their own, so bars are shown only on request.
+"""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import Lock
+from typing import TypeVar
+
+from foodsat_ground.progress import track
+
+Item = TypeVar("Item")
+
+QUIET_S = 1.0
+# Held by the phase whose bar is showing, so that the phases within it show none.
+_display: ContextVar["Lock | None"] = ContextVar("display", default=None)
+
+
+@contextmanager
+def slow_phases_shown() -> Iterator[None]:
+    token = _display.set(Lock())
+    try:
+        yield
+    finally:
+        _display.reset(token)
+
+
+def phase(items: Sequence[Item], description: str) -> Iterator[Item]:
+    """Yield the items, with a bar for those that are left after QUIET_S."""
+    display, quiet_until = _display.get(), time.monotonic() + QUIET_S
+    for done, item in enumerate(items):
+        if display and not display.locked() and time.monotonic() >= quiet_until:
+            with display:
+                yield from track(items[done:], description)
+            return
+        yield item
