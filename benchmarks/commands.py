@@ -50,11 +50,14 @@ ON_REAL_DATA = {
 MOST_MEGABYTES = {"foodsat plan large.npy --out large": 500}
 
 
-def _write_inputs(folder: Path) -> None:
+def write_arrays(folder: Path) -> None:
     rng = np.random.default_rng(0)
     np.save(folder / "small.npy", rng.random((33, 33)))
     np.save(folder / "large.npy", rng.random((1000, 1000)))
     np.save(folder / "masks.npy", zoom(rng.random((40, 40)), 8) > 0.6)
+
+
+def _build_flight_program(folder: Path) -> None:
     run_process("cmake", "-S", ROOT, "-B", folder / "c")
     run_process("cmake", "--build", folder / "c", "--parallel", 2)
 
@@ -83,7 +86,8 @@ def _cold_and_warm(line: str, folder: Path, most_s: float | None) -> Iterator[Fi
 def figures(full: bool) -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
         folder, data = Path(scratch), real_data()
-        _write_inputs(folder)
+        write_arrays(folder)
+        _build_flight_program(folder)
         yield _once("foodsat demo", folder, 180)
         (folder / "run").symlink_to(next(folder.glob("demo/foodsat-cache/train-*/run")))
         if data:
