@@ -65,7 +65,8 @@ def draw_map(
     cells = np.asarray(values, np.float32)
     low, high = limits or (None, None)
     palette = colormaps[colours].with_extremes(bad=style.NO_DATA)
-    image = _show(axes, cells, cells.shape, cmap=palette, vmin=low, vmax=high)
+    # At the data stage, only the cells that show are coloured.
+    image = _show(axes, cells, cells.shape, cmap=palette, vmin=low, vmax=high, interpolation_stage="data")
     label_axes(axes, cells.shape, grid)
     axes.set_title(title)
     # An inset is as tall as the map, whatever the map's shape.

@@ -12,6 +12,7 @@ import jinja2
 import matplotlib
 from markupsafe import Markup
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from foodsat_ground.report import style
 
@@ -70,8 +71,12 @@ class Page:
     ) -> Iterator[Figure]:
         """Yield a matplotlib figure to draw on. It enters the page, and is kept as `name`.png."""
         with matplotlib.rc_context(style.MATPLOTLIB):
-            figure = Figure((width_in, height_in), layout="constrained")
+            layout = ConstrainedLayoutEngine()
+            figure = Figure((width_in, height_in), layout=layout)
             yield figure
+            # Left to itself, `savefig` would draw the whole figure once more, only to lay it out.
+            layout.execute(figure)
+            figure.set_layout_engine(None)
             png = io.BytesIO()
             figure.savefig(png, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3})
         self.picture(name, png.getvalue(), caption, width_in)

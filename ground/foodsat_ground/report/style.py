@@ -34,8 +34,10 @@ MATPLOTLIB: dict[Any, Any] = {
     "axes.titlelocation": "left",
     "axes.titlesize": 10.5,
     "axes.titleweight": "bold",
+    "axes.titley": 1.0,  # placing a title automatically measures every tick label, several times over
     "figure.constrained_layout.hspace": 0.05,
     "figure.constrained_layout.wspace": 0.05,
+    "figure.dpi": 120,
     "font.size": 9.5,
     "grid.color": RULE,
     "image.interpolation": "nearest",
@@ -43,7 +45,7 @@ MATPLOTLIB: dict[Any, Any] = {
     "legend.fontsize": 9,
     "legend.framealpha": 0.9,
     "lines.linewidth": 1.8,
-    "savefig.dpi": 120,
+    "savefig.dpi": "figure",
     "text.color": INK,
     "text.parse_math": False,  # a user's name with dollar signs stays text
     "xtick.color": MUTED,
