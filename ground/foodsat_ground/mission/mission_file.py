@@ -9,6 +9,7 @@ from pydantic import Field
 
 from foodsat_ground.data.bundle import case_twins
 from foodsat_ground.data.files.toml import read_toml
+from foodsat_ground.mission.imagery import has_use_for_imagery
 from foodsat_ground.mission.settings import PlanSettings, SimulateSettings, flight_facts
 from foodsat_ground.mission.tables import MissionTables, keys_of
 from foodsat_ground.predict.export.settings import ExportSettings
@@ -70,6 +71,11 @@ class Mission:
         settings = self.simulate.model_copy(update=flags)
         name = settings.name or MAIN_POLICY
         flown = next((plan for plan in self.plans if plan.name == name), self.plans[0])
+        if settings.imagery and "imagery" not in settings.model_fields_set and flown.has_orbits:
+            from foodsat_ground.passes.opening import designs_of
+
+            if not has_use_for_imagery(flown, designs_of(flown).values(), scores_captures=True):
+                settings = settings.model_copy(update={"imagery": None})
         settings.refuse_idle(**flight_facts(flown.mission, flown.has_orbits, bool(self.train)))
         return settings
 
@@ -162,4 +168,5 @@ def _simulation(
             raise FoodsatError(f"{file.path}, [simulate], {reason}")
     file.mark_used(from_top - always_idle.keys())
     # A key that serves another plan or stage is no fault when this plan is flown.
-    return settings.as_defaults(set().union(*idle) - (always_idle.keys() & table.keys()))
+    idle_somewhere = set().union(*idle) - (always_idle.keys() & table.keys())
+    return settings.as_defaults(idle_somewhere | ({"imagery"} - table.keys()))

@@ -18,7 +18,14 @@ from foodsat_ground.data.model.detector import detector_for
 from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.mission.settings import MISSION_OPTIONS, PlanSettings
 from foodsat_ground.stage import Facts
-from foodsat_ground.tasking.plan import Plan, PlanInputs, own_weather_file, shared_weather, weather_of
+from foodsat_ground.tasking.plan import (
+    Plan,
+    PlanInputs,
+    own_weather_file,
+    policies_of,
+    shared_weather,
+    weather_of,
+)
 from foodsat_ground.tasking.schedule import renew_schedule
 from foodsat_ground.weather.built_in import REAL_WEATHER
 from foodsat_ground.weather.model import PAPER_WEATHER, Weather, read_weather
@@ -37,8 +44,11 @@ from foodsat_shared.manifest import (
 
 def plan(need: Path | None, out: Path, settings: PlanSettings, exported: Path | None = None) -> Facts:
     """`exported` is a bundle with the model that made the map, which `out` takes if it is new."""
-    names = NEED_MAP, WEATHER, policy_file(settings.name), *([SCHEDULE] if settings.mission == "pass" else [])
-    names += (CLOUD_NETWORK.packed, CLOUD_NETWORK.tflite) * _needs_detector(settings)
+    names = [NEED_MAP, WEATHER, policy_file(settings.name)]
+    if settings.mission == "pass":
+        names.append(SCHEDULE)
+    if _needs_detector(settings):
+        names += [CLOUD_NETWORK.packed, CLOUD_NETWORK.tflite]
     with holding_bundle(out, names, settings.input_paths(), copied=(need, settings.weather)):
         return _plan(need, out, settings, exported)
 
@@ -50,10 +60,6 @@ def plan_inputs(
     settings: PlanSettings,
     model: dict[str, Any] | None,
 ) -> PlanInputs:
-    manifest = manifest_or_empty(out)
-    earlier = (
-        manifest.get("plans", {}).get(settings.name, {}).get("mission") == "pass" and not settings.replace
-    )
     return PlanInputs(
         source=str(need),
         need_map=need_map,
@@ -61,11 +67,7 @@ def plan_inputs(
         model_id=_model_id(need, need_map, out, model),
         spec=ModelSpec.model_validate(model["spec"]) if model else None,
         bundle=out,
-        earlier_policies=[
-            name for name, entry in manifest["policies"].items() if entry["plan"] == settings.name
-        ]
-        if earlier
-        else None,
+        earlier_policies=_earlier_policies(out, settings),
         detector=detector_for(out) if _needs_detector(settings) else None,
     )
 
@@ -87,16 +89,27 @@ def _plan(need: Path | None, out: Path, settings: PlanSettings, exported: Path |
             inputs.detector.add_to(bundle)
         if need and need_map:
             _add_need_map(bundle, need, need_map, out)
-        weather = inputs.weather.to_json().encode()
-        if bundle.manifest["plans"] and weather != shared_weather(out).to_json().encode():
-            # The other plans must still be simulated under the weather that they were made for.
-            solved = replace(solved, files=solved.files | {own_weather_file(settings.name): weather})
-        else:
-            bundle.add(WEATHER, weather)
-        add_plan(bundle, solved, settings)
+        add_plan(bundle, _with_weather(bundle, solved, inputs, settings.name), settings)
         renew_schedule(bundle, out)
     sizes = {name: len(content) for name, content in solved.policies.items()}
     return {"mission": settings.mission, "bundle": out, "policies": sizes, **solved.facts}
+
+
+def _earlier_policies(out: Path, settings: PlanSettings) -> list[str] | None:
+    """Return those of the plan of passes that this one follows on from, if there is one."""
+    manifest = manifest_or_empty(out)
+    if settings.replace or manifest.get("plans", {}).get(settings.name, {}).get("mission") != "pass":
+        return None
+    return policies_of(manifest, settings.name)
+
+
+def _with_weather(bundle: BundleDraft, solved: Plan, inputs: PlanInputs, name: str) -> Plan:
+    """The weather becomes the bundle's, unless other plans were made for another one."""
+    weather = inputs.weather.to_json().encode()
+    if bundle.manifest["plans"] and weather != shared_weather(inputs.bundle).to_json().encode():
+        return replace(solved, files=solved.files | {own_weather_file(name): weather})
+    bundle.add(WEATHER, weather)
+    return solved
 
 
 def _needs_detector(settings: PlanSettings) -> bool:
@@ -106,8 +119,8 @@ def _needs_detector(settings: PlanSettings) -> bool:
 def _weather(out: Path, settings: PlanSettings) -> Weather:
     if settings.weather:
         return read_weather(settings.weather)
-    # The paper's cells are independent, and no real sky is like that.
     weather = weather_of(out, settings.name)
+    # The paper's cells are independent, and no real sky is like that.
     return REAL_WEATHER if settings.has_orbits and weather == PAPER_WEATHER else weather
 
 

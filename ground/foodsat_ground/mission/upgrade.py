@@ -10,7 +10,7 @@ from foodsat_ground.data.model.detector import built_in_detector, detector_for, 
 from foodsat_ground.mission.plan import add_plan, drop_plan
 from foodsat_ground.mission.settings import PlanSettings
 from foodsat_ground.stage import Facts
-from foodsat_ground.tasking.plan import Plan, PlanInputs, own_weather_file, weather_of
+from foodsat_ground.tasking.plan import Plan, PlanInputs, own_weather_file, policies_of, weather_of
 from foodsat_ground.tasking.schedule import renew_schedule
 from foodsat_onboard.bundle import flyable_policies
 from foodsat_shared import FoodsatError
@@ -30,7 +30,7 @@ def upgrade(folder: Path) -> Facts:
         raise FoodsatError(f"{folder}: it is not the folder of a bundle or of a run. Name one.")
     from foodsat_ground.mission.inspect.stage import inspect
 
-    inspect(folder)
+    inspect(folder)  # every older run still opens, so it is only checked
     return {"path": folder, "kind": "run", "plans": {}}
 
 
@@ -63,7 +63,7 @@ def _replan(bundle: Path, name: str) -> Replanned:
     manifest, need_map = read_manifest(bundle), read_need_map(bundle / NEED_MAP)
     entry = manifest["plans"][name]
     older = OlderPasses(*read_stored(bundle / problem_file(name)), need_map, entry)
-    policies = [key for key, each in manifest["policies"].items() if each["plan"] == name]
+    policies = policies_of(manifest, name)
     inputs = PlanInputs(NEED_MAP, need_map, weather_of(bundle, name), 0, None, bundle, policies)
     try:
         plan = solve_passes(inputs, older.settings, older.opened(detector_for(bundle).errors.real), Earlier())

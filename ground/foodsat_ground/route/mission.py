@@ -10,7 +10,8 @@ from foodsat_ground.route.cost_grid import Cell, Floats
 from foodsat_ground.route.search.shortest_path import NO_WAY, moves_to, seeded_start
 from foodsat_shared import FoodsatError
 
-SPECK_SHARE = 0.05
+# A goal that less than this share of the map can reach lies on an island.
+ISLAND_SHARE = 0.05
 
 
 @dataclass(frozen=True)
@@ -26,10 +27,10 @@ class RouteMission:
         return int(self.moves[self.start])
 
 
-def _refuse_speck(need: Floats, moves: NDArray[np.int32], goal: Cell) -> None:
+def _refuse_island(need: Floats, moves: NDArray[np.int32], goal: Cell) -> None:
     """A start drawn beside a goal that is cut off would make a mission that sees almost none of the map."""
     joined, with_data = (moves != NO_WAY).sum(), np.isfinite(need).sum()
-    if joined < with_data and (joined == 1 or joined < SPECK_SHARE * with_data):
+    if joined < with_data and (joined == 1 or joined < ISLAND_SHARE * with_data):
         row, col = cost_grid.neediest(np.where(moves == NO_WAY, need, np.nan))
         raise FoodsatError(
             f"the goal {goal[0]},{goal[1]} is unreachable from {with_data - joined:,} of the {with_data:,} "
@@ -49,7 +50,7 @@ def route_mission(
     goal = cost_grid.neediest(grid) if goal is None else cost_grid.checked_cell(grid, goal, "goal")
     moves = moves_to(grid, goal)
     if start is None:
-        _refuse_speck(grid, moves, goal)
+        _refuse_island(grid, moves, goal)
         start = seeded_start(moves, seed)
     start = cost_grid.checked_cell(grid, start, "start")
     distance = int(moves[start])

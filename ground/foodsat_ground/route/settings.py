@@ -23,16 +23,16 @@ class RouteSettings(Settings):
         ),
     )
 
-    start: Cell | None = Field(None, description="ROW,COL to start from. By default a seeded far cell.")
+    start: Cell | None = Field(None, description="ROW,COL to start from. By default a random far cell.")
     goal: Cell | None = Field(None, description="ROW,COL to end at. By default the neediest cell.")
-    cost: Cost = Field("moves", description="What to keep low: moves, cells of low need, or length.")
+    cost: Cost = Field("moves", description="Minimise the moves, the shortfall of need, or the distance.")
     neighbours: Neighbours = Field(4, description="8 allows diagonal moves, which cut no corner.")
     samples: int | None = Field(
-        None, ge=2, le=MAX_SAMPLES, description="Search this many draws of the map's errors too."
+        None, ge=2, le=MAX_SAMPLES, description="Also search this many Monte Carlo draws of the map's errors."
     )
     draws: Literal["correlated", "independent"] | None = Field(
         None,
-        description="The held-out error with its correlation (the default, if known), or the paper's draws.",
+        description="Spatially correlated errors (the default, if known), or the paper's independent ones.",
     )
     sigma: float | None = Field(
         None,
@@ -40,7 +40,7 @@ class RouteSettings(Settings):
         description="The errors' standard deviation, in the map's units, in place of the map's own.",
     )
     correlation_cells: float | None = Field(
-        None, gt=0, le=1e6, description="The distance over which errors' correlation falls to 1/e, likewise."
+        None, gt=0, le=1e6, description="The distance over which the errors' correlation falls to 1/e."
     )
     seed: Seed = 0
 
@@ -50,7 +50,7 @@ MAX_LOOK_AHEAD = 32
 
 class RouteOptions(PlanOptions):
     start: Cell | None = Field(
-        None, description="Route: ROW,COL to start from. By default a seeded far cell."
+        None, description="Route: ROW,COL to start from. By default a random far cell."
     )
     goal: Cell | None = Field(None, description="Route: ROW,COL to end at. By default the neediest cell.")
     horizon: int | None = Field(

@@ -77,29 +77,15 @@ class SimulatedCamera:
     def __init__(
         self, terrain: TerrainPixels, opacity: Opacity, options: CameraOptions | None = None, seed: Seed = 0
     ) -> None:
-        self.terrain, self.opacity, self.options = (
-            terrain,
-            opacity,
-            options or CameraOptions.model_validate({}),
-        )
+        self.terrain, self.opacity = terrain, opacity
+        self.options = options or CameraOptions.model_validate({})
         self._rng = np.random.default_rng((*np.atleast_1d(seed), *b"camera"))
 
     def frame(self, rows: slice = slice(None), cols: slice = slice(None)) -> tuple[Pixels, NDArray[np.bool_]]:
         """Return the pixels of a view, by default the whole grid, and which of them are valid."""
         terrain, options, cell_px = self.terrain, self.options, self.terrain.cell_px
         offsets = np.rint(self._rng.normal(0, options.pointing_error_px, 2)).astype(int)
-        wanted = [
-            np.arange(start * cell_px, stop * cell_px) + offset
-            for (start, stop, _), offset in zip(
-                (rows.indices(self.opacity.shape[0]), cols.indices(self.opacity.shape[1])),
-                offsets,
-                strict=True,
-            )
-        ]
-        # Where a pointing error carries the frame off the grid, the edge's pixels are repeated.
-        down, across = (
-            line.clip(0, size - 1) for line, size in zip(wanted, terrain.valid.shape, strict=True)
-        )
+        down, across = self._pixel_indices(rows, 0, offsets[0]), self._pixel_indices(cols, 1, offsets[1])
         opacity = self.opacity.take(down // cell_px, 0).take(across // cell_px, 1)
         pixels = lay_clouds(_cut(terrain.pixels, down, across), opacity)
         if options.gain != 1 or options.noise_levels:
@@ -109,8 +95,15 @@ class SimulatedCamera:
             pixels = np.rint(levels).clip(0, 255).astype(np.uint8)
         return pixels, _cut(terrain.valid, down, across)
 
+    def _pixel_indices(self, cells: slice, axis: int, offset_px: int) -> NDArray[np.int_]:
+        start, stop, _ = cells.indices(self.opacity.shape[axis])
+        indices = np.arange(start * self.terrain.cell_px, stop * self.terrain.cell_px) + offset_px
+        # Where a pointing error carries the frame off the grid, the edge's pixels are repeated.
+        return indices.clip(0, self.terrain.valid.shape[axis] - 1)
+
 
 def _cut(picture: NDArray, down: NDArray[np.int_], across: NDArray[np.int_]) -> NDArray:
+    """Slicing is much faster, where no index repeats."""
     if len(down) and len(across) and (np.ptp(down) + 1, np.ptp(across) + 1) == (len(down), len(across)):
         return picture[down[0] : down[-1] + 1, across[0] : across[-1] + 1].copy()
     return picture[np.ix_(down, across)]

@@ -8,7 +8,7 @@ from foodsat_ground.data.bundle import verified_manifest
 from foodsat_ground.data.maps.need_map import NeedMap, read_need_map
 from foodsat_ground.data.model.predictor import read_model
 from foodsat_ground.data.model.spec import ModelSpec, PixelSpec
-from foodsat_ground.tasking.plan import weather_of
+from foodsat_ground.tasking.plan import policies_of, weather_of
 from foodsat_ground.weather.model import Weather
 from foodsat_onboard import Model, Policy
 from foodsat_shared import FoodsatError
@@ -56,8 +56,7 @@ def open_plan(bundle: Path, name: str | None) -> OpenPlan:
     name = name or (next(iter(plans)) if len(plans) == 1 else MAIN_POLICY)
     if name not in plans:
         raise FoodsatError(f"{bundle}: it has no plan `{name}`. Choose from {', '.join(plans)} with --name.")
-    names = [key for key, entry in manifest["policies"].items() if entry["plan"] == name]
-    policies = {key: Policy(bundle / policy_file(key)) for key in names}
+    policies = {key: Policy(bundle / policy_file(key)) for key in policies_of(manifest, name)}
     model, spec = read_model(bundle) if "model" in manifest else (None, None)
     if model:
         for policy in policies.values():

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from foodsat_ground.data.maps.need_map import NeedMap
 from foodsat_ground.data.model.detector import Detector
@@ -28,6 +29,10 @@ class Plan:
     policies: dict[str, bytes]  # by name; each name starts with the plan's
     facts: Facts  # printed, and kept in the manifest
     files: dict[str, bytes] = field(default_factory=dict)  # for the ground alone, by path in the bundle
+
+
+def policies_of(manifest: dict[str, Any], plan_name: str) -> list[str]:
+    return [name for name, entry in manifest["policies"].items() if entry["plan"] == plan_name]
 
 
 def schedule_file(plan_name: str) -> str:

@@ -13,15 +13,14 @@ from foodsat_onboard.native import lib
 from foodsat_shared import FoodsatError
 
 MISSION_CODES = {"route": 1, "pass": 2}
-FORMAT_VERSIONS = {
-    "route": 1,
-    "pass": 2,
-}  # the oldest that holds each, so that older boards still take routes
+# The oldest version that holds each mission, so that older boards still take routes.
+FORMAT_VERSIONS = {"route": 1, "pass": 2}
 MAX_CELLS = 2**24
 MAX_CELLS_A_SIDE = 2**16 - 1
 MAX_TILES_PER_CELL = lib.FS_MAX_TILES_PER_CELL
 SATELLITE_LETTERS = 31
 
+# A policy holds the places of a few cells, its knots, and the board interpolates between them.
 KNOT_COUNTS = (2, 3, 5, 7, 9, 13, 17, 25, 33, 49, 65, 97, 129, 257)
 PLACE_TOLERANCE_CELLS = 0.02
 
@@ -72,9 +71,8 @@ def policy_bytes(head: PolicyHead, table: bytes) -> bytes:
         head.start_unix_ms,
         satellite[:SATELLITE_LETTERS].encode(),
     )
-    return seal(
-        b"FSPL", FORMAT_VERSIONS[head.mission], fields + np.rint(knots * 1e6).astype("<i4").tobytes() + table
-    )
+    microdegrees = np.rint(knots * 1e6).astype("<i4")
+    return seal(b"FSPL", FORMAT_VERSIONS[head.mission], fields + microdegrees.tobytes() + table)
 
 
 def _knot_cells(cells: int, knots: int) -> Indices:

@@ -155,6 +155,13 @@ def test_a_key_above_the_tables_goes_only_to_the_stages_that_it_affects(mission)
     read.simulation({"gain": 0.5})
 
 
+def test_the_mapped_imagery_is_flown_over_only_where_it_has_a_use(mission):
+    orbit = TRAINED + 'mission = "pass"\nconstellation = { altitude_km = 500, inclination_deg = 20 }\n'
+    assert read_mission(mission(orbit)).simulation({}).imagery
+    radar = read_mission(mission(orbit + "cloud = false"))
+    assert not radar.simulation({}).imagery and radar.simulation({"imagery": "mine.tif"}).imagery
+
+
 def test_a_fitted_weather_goes_only_to_the_plans_to_which_cloud_matters(mission):
     clouds = "[clouds]\nchain = [0.2, 0.3, 0.6]\n"
     built = fg.build(mission(NEED + clouds + BOTH_MISSIONS + "cloud = false"))

@@ -104,7 +104,7 @@ def _add_route(page: Page, route: Facts) -> None:
         f"over {route['runs']:,} cloud fields, with 95% intervals, and lower is better."
     )
     costs = {name: route["policies"][name]["cost"] for name in (PAPER, route["ours"])}
-    costs["one who knew every cloud"] = route["bound"]
+    costs["clairvoyant bound"] = route["bound"]
     page.headlines({name: f"{Interval(**cost):.1f}" for name, cost in costs.items()})
     caption = "The paper's seven pictures, for a typical cloud field. The reward is need, scaled from 0 to 1."
     _borrow(page, "route", route["report"].with_name("panel.png"), caption)
@@ -115,7 +115,7 @@ def _add_schedule(page: Page, built: Facts) -> Path:
     plan = built["plans"][0]
     page.heading("A CubeSat's schedule")
     page.text(
-        "A real satellite is bound to its orbit, turns slowly, and can send only so many pictures down. The "
+        "A satellite is bound to its orbit, slews slowly, and can send only so many pictures down. The "
         "ground finds each daylight pass, shares the battery, storage and downlink among them, and writes a "
         "policy for each. The schedule is what those policies capture under a clear sky."
     )
@@ -159,8 +159,8 @@ def _add_flight(page: Page, flown: Facts, raw_frame: Path) -> None:
         ["policy", "worth captured, as a share of the bound", "captures", "lost to cloud"],
         rows,
         f"Means with 95% intervals, under {overall['mean_cover']:.0%} mean cover, graded on "
-        f"{flown['graded_on']}. All policies meet the same clouds. The bound is the most that one who knew "
-        "every cloud could capture within the plan's allowances.",
+        f"{flown['graded_on']}. All policies meet the same clouds. The bound is the most that the plan's "
+        "allowances could capture if all the clouds were known in advance.",
         OURS,
     )
 

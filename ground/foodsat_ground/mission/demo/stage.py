@@ -62,7 +62,7 @@ def _fly_paper(mission: Mission, out: Path) -> Facts:
         simulate_bundle(
             out / "bundle",
             out / (f"report-{plan.name}" if index else "report"),
-            mission.simulate.model_copy(update={"name": plan.name}),
+            mission.simulation({"name": plan.name}),
         )
         for index, plan in enumerate(mission.plans)
     ]
@@ -75,7 +75,7 @@ def _fly_week(mission: Mission, out: Path) -> Facts:
 
     bundle, report, counted = (out / "week" / name for name in ("bundle", "report", "coverage"))
     built = build(mission, bundle, out / DEFAULT_CACHE)
-    simulation = simulate_bundle(bundle, report, mission.simulate)
+    simulation = simulate_bundle(bundle, report, mission.simulation({}))
     coverage = report_coverage(
         bundle, [report / "captures.csv"], counted, CoverageSettings.model_validate({})
     )

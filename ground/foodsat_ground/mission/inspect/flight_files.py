@@ -88,7 +88,7 @@ def policy(path: Path, model: Model | None = None, detector: Model | None = None
 
 
 def _look_bytes(flown: Policy, model: Model | None, detector: Model | None) -> int | None:
-    """The arena for one frame. A real pass takes raw ones, and the cloud detector judges them."""
+    """The arena for one frame. On an orbit the frame is raw, and the cloud detector scores it."""
     if not flown.step_us:
         return lib.fs_flight_look_bytes(flown.native, model.native) if model else None
     return lib.fs_flight_see_bytes(Scorer(detector).native) if detector and flown.camera else None
@@ -96,9 +96,9 @@ def _look_bytes(flown: Policy, model: Model | None, detector: Model | None) -> i
 
 def saved_flight(path: Path) -> Facts:
     name, content = name_and_bytes(path, "saved flight")
-    # Against a policy that is no one's, a whole file gets as far as the mismatch.
-    stranger = ffi.new("fs_policy *", {"bytes": ffi.from_buffer("uint8_t[]", content)})
-    status = lib.fs_flight_resume(ffi.NULL, stranger, ffi.NULL, 0, content, len(content))
+    # The library checks the bytes before it compares the policy, so a mismatch means that they are whole.
+    no_policy = ffi.new("fs_policy *", {"bytes": ffi.from_buffer("uint8_t[]", content)})
+    status = lib.fs_flight_resume(ffi.NULL, no_policy, ffi.NULL, 0, content, len(content))
     check(lib.FS_OK if status == lib.FS_MISMATCH else status, name)
     return {"bytes": len(content)}
 

@@ -8,7 +8,7 @@ from foodsat_ground.passes.spacecraft import read_spacecraft
 from foodsat_ground.stage import Facts
 
 SPACECRAFT_TABLES = ("attitude", "imager", "lookahead", "power", "storage", "downlink")
-# Planning settles these where they are not given.
+# The planner chooses these where they are not given, and its facts hold the values.
 SETTLED = ("look_ahead", "start", "goal", "horizon")
 
 

@@ -11,6 +11,7 @@ from foodsat_ground.data.bundle import manifest_or_empty
 from foodsat_ground.data.files.digest import key_of, recorded
 from foodsat_ground.data.maps.need_map import NeedMap, read_need_map
 from foodsat_ground.data.model.predictor import read_model
+from foodsat_ground.mission.imagery import has_use_for_imagery
 from foodsat_ground.mission.plan import plan_inputs
 from foodsat_ground.mission.sweep.combinations import OF_PIXELS, Combination
 from foodsat_ground.mission.sweep.flying import Flights
@@ -49,7 +50,7 @@ class SampledSky(DailySky):
 
 @dataclass(frozen=True)
 class Opener:
-    """What all combinations share."""
+    """Opens each combination, and holds what they all share."""
 
     combinations: Sequence[Combination]
     need: Path | None
@@ -63,7 +64,7 @@ class Opener:
         return read_need_map(self.need) if self.need else None
 
     @cached_property
-    def _ground(self) -> tuple[float, list[Target]]:
+    def _sky_basis(self) -> tuple[float, list[Target]]:
         """The smallest footprint and all targets, which settle the grid that every sky is drawn on."""
         designs = (design for each in self.combinations for design in each.designs.values())
         cell_km = min((design.imager.footprint_km for design in designs), default=0.0)
@@ -88,7 +89,7 @@ class Opener:
         ]
         given = sorted(plan.model_fields_set), list(combination.designs.values())
         files = [path and self._hashes.get(path) for path in paths]
-        return key_of((settings, given, files, self._ground, self.runs, self.baselines))
+        return key_of((settings, given, files, self._sky_basis, self.runs, self.baselines))
 
     def inputs(self, combination: Combination) -> PlanInputs:
         model = manifest_or_empty(self.exported).get("model")
@@ -110,10 +111,8 @@ class Opener:
                 "flights. Lower --runs."
             )
         model, spec = read_model(self.exported) if settings.imagery and inputs.spec else (None, None)
-        scores = bool(model and model.sees_cloud)
-        if plan.has_orbits and not any(
-            each.lookahead or (scores and each.station) for each in combination.designs.values()
-        ):
+        # A combination that has no use for pixels is still compared with those that have.
+        if not has_use_for_imagery(plan, combination.designs.values(), bool(model and model.sees_cloud)):
             settings = settings.model_copy(update={"imagery": None}).as_defaults(OF_PIXELS)
         unsaved = OpenPlan(self.exported, plan.name, {}, {}, self._need_map, inputs.weather, model, spec, "")
         campaign = campaign_for(problem, {}, unsaved, settings)
@@ -132,7 +131,8 @@ class Opener:
         return Flights(campaign, opened.reaches if problem.is_certain else [], self.runs), facts
 
     def _sky(self, campaign: Campaign) -> DailySky | None:
-        problem, own, (cell_km, targets) = campaign.problem, campaign.sky, self._ground
+        """Draw the clouds on one grid for all combinations, so that all meet the same ones."""
+        problem, own, (cell_km, targets) = campaign.problem, campaign.sky, self._sky_basis
         if not (own and problem.weather and problem.on_orbit):
             return own
         shared = replace(problem, choices=replace(problem.choices, cell_km=cell_km), targets=targets)

@@ -1,5 +1,6 @@
 """The report on a sweep."""
 
+import math
 from collections.abc import Sequence
 from itertools import cycle, islice
 
@@ -57,13 +58,24 @@ def _numbers(texts: Sequence[str]) -> list[float] | None:
         return None
 
 
+def _scale_x_axis(axes: Axes, places: dict[str, float], numbers: list[float] | None) -> None:
+    """Values that grow by factors, such as 1, 2, 4 and 8, get a logarithmic axis."""
+    if not numbers:
+        axes.set_xlim(-0.5, len(places) - 0.5)
+    elif 0 < LOG_FROM_RATIO * min(numbers) <= max(numbers) and np.median(numbers) < np.mean(numbers):
+        axes.set_xscale("log")
+        axes.minorticks_off()
+    ticks = list(places)[:: math.ceil(len(places) / MOST_TICKS)]
+    axes.set_xticks([places[text] for text in ticks], [text[-LABEL_LETTERS // 2 :] for text in ticks])
+
+
 def _draw_shares(axes: Axes, summary: Facts) -> bool:
     """The key with the most values runs along the chart. Return whether it needs a legend."""
     rows = summary["combinations"]
     values = {key: list(dict.fromkeys(row["values"][key] for row in rows)) for key in summary["keys"]}
     along = max(values, key=lambda key: len(values[key]))
     numbers = _numbers(values[along])
-    places = dict(zip(values[along], numbers or range(len(values[along])), strict=True))
+    places: dict[str, float] = dict(zip(values[along], numbers or range(len(values[along])), strict=True))
     lines: dict[str, list[tuple[float, ...]]] = {}
     for row in rows:
         label = label_of(
@@ -78,13 +90,7 @@ def _draw_shares(axes: Axes, summary: Facts) -> bool:
         x = x if numbers else x + (number - (len(lines) - 1) / 2) * 0.3 / len(lines)
         form = marker + "-" * bool(numbers)
         axes.errorbar(x, share, np.nan_to_num(margin), fmt=form, capsize=3, label=label[:LABEL_LETTERS])
-    if not numbers:
-        axes.set_xlim(-0.5, len(places) - 0.5)
-    elif 0 < LOG_FROM_RATIO * min(numbers) <= max(numbers) and np.median(numbers) < np.mean(numbers):
-        axes.set_xscale("log")
-        axes.minorticks_off()
-    ticks = list(places)[:: -(-len(places) // MOST_TICKS)]
-    axes.set_xticks([places[text] for text in ticks], [text[-LABEL_LETTERS // 2 :] for text in ticks])
+    _scale_x_axis(axes, places, numbers)
     if goal := summary["goal"]:
         axes.axhline(goal, color=style.MUTED, linestyle="--", linewidth=1)
         axes.annotate(

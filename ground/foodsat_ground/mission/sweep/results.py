@@ -32,7 +32,9 @@ def _figures(runs: Runs, first: Runs) -> dict[str, dict[str, float]]:
 def _reaches(share: dict[str, float] | None, goal: float) -> str:
     if not share:
         return "no"
-    return "unsure" if share["low"] < goal <= share["high"] else "yes" if share["value"] >= goal else "no"
+    if share["low"] < goal <= share["high"]:
+        return "unsure"
+    return "yes" if share["value"] >= goal else "no"
 
 
 def summary_of(combinations: Sequence[Combination], outcomes: Sequence[Outcome], goal: float | None) -> Facts:
@@ -41,8 +43,9 @@ def summary_of(combinations: Sequence[Combination], outcomes: Sequence[Outcome],
         {"values": combination.values, **facts, "figures": _figures(runs, first)}
         for combination, (facts, runs) in zip(combinations, outcomes, strict=True)
     ]
-    for row in rows if goal else ():
-        row["reaches_goal"] = _reaches(row["figures"].get("share"), goal or 0)
+    if goal:
+        for row in rows:
+            row["reaches_goal"] = _reaches(row["figures"].get("share"), goal)
     return {"keys": list(combinations[0].values), "goal": goal, "combinations": rows}
 
 

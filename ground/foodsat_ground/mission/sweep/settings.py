@@ -54,7 +54,7 @@ class SweepSettings(BuildSettings):
         None,
         ge=1,
         le=100_000,
-        description=f"How many skies to fly under. By default the mission's, or {USUAL_RUNS}.",
+        description=f"How many cloud fields to fly under. By default the mission's, or {USUAL_RUNS}.",
     )
     goal: Annotated[float, BeforeValidator(_share), Field(gt=0, le=1)] | None = Field(
         None, description="A share of the total worth, such as 0.8. It tells which combinations reach it."

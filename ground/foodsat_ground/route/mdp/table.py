@@ -125,7 +125,7 @@ def _planned_route(mission: RouteMission, cover: float, move_cost: float) -> lis
 def fitting_move_cost(mission: RouteMission, cover: float) -> float:
     """Return the cost of a move at which the route that is best on average fits the horizon.
 
-    The table has no time axis. Unless moves are made dearer, it would set out on a long way that a
+    The table has no time axis. Unless moves cost more, a flight would set out on a long route that a
     tight horizon then cuts short.
     """
 

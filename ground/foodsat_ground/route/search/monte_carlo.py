@@ -64,7 +64,7 @@ class RouteOdds:
 
     @property
     def spread_cells(self) -> float:
-        """How wide a band is that, filled evenly with routes, would be as sharp."""
+        """The width of a corridor that would be as sharp, if the routes filled it evenly."""
         return 1 / max(self.sharpness, 1 / self.samples)
 
     @property
@@ -130,6 +130,18 @@ def _checked_sigma(sigma: ArrayLike, need: Floats) -> Floats:
     return spread
 
 
+def _check_draws(samples: int, seed: int, cells: int) -> None:
+    if not (isinstance(samples, Integral) and 1 <= samples <= MAX_SAMPLES):
+        raise FoodsatError(f"samples is {samples!r}. Give an integer from 1 to {MAX_SAMPLES:,}.")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise FoodsatError(f"the seed is {seed!r}. Give an integer, 0 or more.")
+    if int(samples) * cells > MAX_DRAWN_CELLS:
+        raise FoodsatError(
+            f"{samples:,} draws of {cells:,} cells would take hours. "
+            f"Give at most {MAX_DRAWN_CELLS // cells:,}."
+        )
+
+
 def route_odds(
     need: ArrayLike,
     start: Cell,
@@ -151,15 +163,7 @@ def route_odds(
     start = cost_grid.checked_cell(grid, start, "start")
     target = cost_grid.neediest(grid) if goal is None else cost_grid.checked_cell(grid, goal, "goal")
     spread = _checked_sigma(sigma, grid)
-    if not (isinstance(samples, Integral) and 1 <= samples <= MAX_SAMPLES):
-        raise FoodsatError(f"samples is {samples!r}. Give an integer from 1 to {MAX_SAMPLES:,}.")
-    if not (isinstance(seed, Integral) and seed >= 0):
-        raise FoodsatError(f"the seed is {seed!r}. Give an integer, 0 or more.")
-    if int(samples) * grid.size > MAX_DRAWN_CELLS:
-        raise FoodsatError(
-            f"{samples:,} draws of {grid.size:,} cells would take hours. "
-            f"Give at most {MAX_DRAWN_CELLS // grid.size:,}."
-        )
+    _check_draws(samples, seed, grid.size)
     within_reach = moves_to(grid, start) != NO_WAY
     if not within_reach[target]:
         raise cost_grid.unreachable(start, target)
@@ -176,14 +180,14 @@ def route_odds(
         price=shortfall_price(cost, grid.size),
     )
     batch_size = batch_size_for(grid.size)
-    batches, over = range(-(-samples // batch_size)), threading.Event()
+    batches, stopped = range(-(-samples // batch_size)), threading.Event()
 
     def count(some_batches: range) -> Ints:
         work = search_workspace(grid.shape, cost, neighbours)
         state, counts = np.full(work.order.size, WALL), np.zeros((2, work.order.size), np.int64)
         errors = np.empty((batch_size, cells.size))
         for batch in some_batches:
-            if over.is_set():
+            if stopped.is_set():
                 break
             rng, size = batch_generator(seed, batch), min(batch_size, samples - batch * batch_size)
             if noise is None:
@@ -198,7 +202,7 @@ def route_odds(
         try:
             counts = np.sum(list(pool.map(count, [batches[at::threads] for at in range(threads)])), axis=0)
         finally:
-            over.set()  # or Ctrl-C would wait for every draw
+            stopped.set()  # or Ctrl-C would wait for every draw
     path, goals = (cost_grid.unbordered(plane, grid.shape) / samples for plane in counts)
     return RouteOdds(path, goals, start, samples)
 

@@ -43,6 +43,7 @@ def shortfall_price(cost: Cost, cells: int) -> float:
 
 
 def fresh_state(scaled_need: Floats, price: float) -> Ints:
+    """Return the array that a search starts from. `price` is as `shortfall_price` gives it."""
     no_go = np.isnan(scaled_need)
     state = (np.where(no_go, 0.0, 1.0 - scaled_need) * price).astype(np.int64) + (UNSEEN + UNIT)
     state[no_go] = WALL

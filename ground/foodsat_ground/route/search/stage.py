@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from foodsat_ground.data.files.folders import check_out_folder, whole_folder
-from foodsat_ground.data.maps.need_map import read_need_map
-from foodsat_ground.route.search.map_errors import CORRELATED, map_errors
+from foodsat_ground.data.maps.need_map import NeedMap, read_need_map
+from foodsat_ground.route.search.map_errors import CORRELATED, INDEPENDENT, MapErrors, map_errors
 from foodsat_ground.route.search.study import RouteStudy, study_route
 from foodsat_ground.route.settings import RouteSettings
 from foodsat_ground.stage import Facts, naming
@@ -19,26 +19,17 @@ from foodsat_shared.tables import feature, write_csv, write_geojson
 CSV, GEOJSON, ODDS = "route.csv", "route.geojson", "odds.tif"
 ODDS_BANDS = ("path probability", "its Monte Carlo standard error", "goal probability")
 ODDS_TAGS = {"foodsat_odds_format": "1"}
-# What an earlier run may have left, and this one would contradict.
-OUTPUTS = (ODDS, "route-odds.png")
+# Only some runs write these, and an earlier run's would contradict this one.
+OCCASIONAL = (ODDS, "route-odds.png")
 
 
 def route(need: Path, out: Path | None, settings: RouteSettings) -> Facts:
     settings.refuse_idle(has_report=bool(out))
     if out:
-        check_out_folder(out, (CSV, GEOJSON, "report.html", "route.png", *OUTPUTS), [need])
+        check_out_folder(out, (CSV, GEOJSON, "report.html", "route.png", *OCCASIONAL), [need])
     need_map = read_need_map(need)
     with naming(need):
-        errors = map_errors(need_map, settings.sigma, settings.correlation_cells) if settings.samples else {}
-        if settings.draws == CORRELATED and CORRELATED not in errors:
-            raise FoodsatError(
-                "its errors' correlation is unknown. Give --correlation-cells, or --draws independent."
-            )
-        order = sorted(errors, key=lambda name: settings.draws not in (None, name))
-        # Only the report shows both kinds of draw.
-        study = study_route(
-            need_map, settings, {name: errors[name] for name in (order if out else order[:1])}
-        )
+        study = study_route(need_map, settings, _errors_to_draw(need_map, settings, has_report=bool(out)))
     facts = {
         "start": study.route.cells[0],
         "goal": study.route.cells[-1],
@@ -49,6 +40,19 @@ def route(need: Path, out: Path | None, settings: RouteSettings) -> Facts:
         "odds": _odds_facts(study) if study.odds else None,
     }
     return facts | (_write(study, need.name, out) if out else {"files": [], "report": None})
+
+
+def _errors_to_draw(need_map: NeedMap, settings: RouteSettings, has_report: bool) -> dict[str, MapErrors]:
+    """Return the kind that was asked for first. Only a report shows the other kind too."""
+    if not settings.samples:
+        return {}
+    errors = map_errors(need_map, settings.sigma, settings.correlation_cells)
+    chosen = settings.draws or (CORRELATED if CORRELATED in errors else INDEPENDENT)
+    if chosen not in errors:
+        raise FoodsatError(
+            "its errors' correlation is unknown. Give --correlation-cells, or --draws independent."
+        )
+    return {chosen: errors[chosen]} | (errors if has_report else {})
 
 
 def _odds_facts(study: RouteStudy) -> Facts:
@@ -101,11 +105,9 @@ def _features(study: RouteStudy, rows: list[dict[str, Any]]) -> list[dict[str, A
     points = [[row.get("longitude", row["col"]), row.get("latitude", row["row"])] for row in rows]
     lines = _cut_at_the_date_line(points if len(points) > 1 else points * 2)
     whole = {"moves": study.route.moves, "cost": study.route.cost, "cost_kind": study.settings.cost}
-    return [
-        feature("LineString", lines[0], whole)
-        if len(lines) == 1
-        else feature("MultiLineString", lines, whole)
-    ]
+    if len(lines) == 1:
+        return [feature("LineString", lines[0], whole)]
+    return [feature("MultiLineString", lines, whole)]
 
 
 def _write(study: RouteStudy, source: str, out: Path) -> Facts:
@@ -115,7 +117,7 @@ def _write(study: RouteStudy, source: str, out: Path) -> Facts:
     from foodsat_ground.route.search.report import study_page
 
     rows, grid = _rows(study), study.need_map.grid
-    with whole_folder(out, outdated=lambda name: name in OUTPUTS) as draft:
+    with whole_folder(out, outdated=OCCASIONAL.__contains__) as draft:
         write_csv(draft / CSV, list(rows[0]), rows)
         write_geojson(draft / GEOJSON, _features(study, rows))
         if study.odds:

@@ -18,6 +18,7 @@ from foodsat_ground.route.simulation.agents import Agent, Cells
 from foodsat_ground.weather.opacity import Opacity, is_cloudy
 from foodsat_ground.weather.overlay import Pixels
 
+# The columns that score one flight.
 GRADE = {"cost": float, "moves": int, "cloudy_moves": int, "need_seen": float, "arrived": int}
 SEARCH = "search that sees no clouds"
 DISCOUNTED = "paper's discounted reward"

@@ -61,7 +61,7 @@ def simulate_route(opened: OpenPlan, out: Path, settings: SimulateOptions) -> Fa
     def field(run: int) -> Opacity:
         return sky.draw(grid.shape, (settings.seed, run), places)
 
-    runs = settings.runs or _affordable(DEFAULT_RUNS, mission)
+    runs = settings.runs or _default_count(DEFAULT_RUNS, mission)
     graded = grade_runs(mission, true_need, compared, map(field, track(range(runs), "Flying the route")))
     shown = graded.typical_run(ours, PAPER)
     opacity = field(shown)
@@ -92,13 +92,13 @@ def simulate_route(opened: OpenPlan, out: Path, settings: SimulateOptions) -> Fa
     }
 
 
-def _affordable(count: int, mission: RouteMission) -> int:
+def _default_count(count: int, mission: RouteMission) -> int:
     return int(np.clip(DEFAULT_WORK_CELLS // mission.moves.size, count // 10, count))
 
 
 def _study(opened: OpenPlan, mission: RouteMission, seed: int) -> RouteStudy:
     fixed_goal = mission.goal if opened.record["settings"].get("goal") else None
-    samples = _affordable(DEFAULT_SAMPLES, mission)
+    samples = _default_count(DEFAULT_SAMPLES, mission)
     settings = RouteSettings.model_validate(
         {"start": mission.start, "goal": fixed_goal, "samples": samples, "seed": seed}
     )
