@@ -71,6 +71,15 @@ def steps_of(flight, before_each=lambda flight: None):
     return steps
 
 
+def activate_in(fly, model=None, policy=None):
+    """Make files live in a FlyProcess."""
+    for verb, content in (("load-model", model), ("load-policy", policy)):
+        if content is not None:
+            fly.ask(verb, payload=content)
+    fly.ask("validate")
+    fly.ask("activate")
+
+
 def write_bundle(folder, shape=(9, 8)):
     """A bundle with a model that takes bright for cloud, a route called main and a pass called pass."""
     from foodsat_ground.mission.plan import plan

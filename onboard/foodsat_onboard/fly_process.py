@@ -37,10 +37,3 @@ class FlyProcess:
         if words[0] != b"ok":
             check(answer[0], verb)
         return answer, replies.read(size)
-
-    def activate(self, model: bytes | None = None, policy: bytes | None = None) -> None:
-        for verb, content in (("load-model", model), ("load-policy", policy)):
-            if content is not None:
-                self.ask(verb, payload=content)
-        self.ask("validate")
-        self.ask("activate")

@@ -67,7 +67,7 @@ def cases():
 
 def assert_scores_are_literts(fly):
     for packed, frame, expected in cases():
-        fly.activate(packed)
+        policies.activate_in(fly, packed)
         _, reply = fly.ask("score", *frame.shape[:2], 1, payload=frame.tobytes())
         assert reply[: expected.size] == expected.tobytes()
 
@@ -91,7 +91,7 @@ def test_a_slower_kernel_can_be_forced(command_for, cpu, kernel):
 @pytest.mark.parametrize(("cpu", "kernel"), [("cortex-a72", "neon-dot"), ("arm1176", "neon32")])
 def test_a_kernel_that_the_cpu_lacks_is_refused(command_for, cpu, kernel):
     with started(command_for(cpu), kernel) as fly, pytest.raises(FoodsatError, match="kernel"):
-        fly.activate(networks.brightness_model())
+        policies.activate_in(fly, networks.brightness_model())
 
 
 def test_the_pi_zeros_build_uses_neon_on_a_later_pi(command_for):
@@ -115,7 +115,7 @@ def test_cells_are_this_machines(command_for, cpu):
     scores = model.scores(frame)
     cloud, need = model.cells(scores, model.tiles_valid(valid), 2)
     with started(command_for(cpu)) as fly:
-        fly.activate(packed)
+        policies.activate_in(fly, packed)
         _, reply = fly.ask("score", 50, 75, 2, payload=frame.tobytes() + valid.tobytes())
     assert reply == scores.tobytes() + cloud.tobytes() + need.tobytes()
 
@@ -130,7 +130,7 @@ def test_decisions_are_this_machines(command_for, cpu, mission):
             policy = policies.policy_file(mission, SHAPE, look_ahead=seed % 4, seed=seed)
             frame = policies.clouded_frame(SHAPE, seed)
             here = policies.steps_of(Policy(policy).start(), lambda flight, f=frame: flight.look(model, f))
-            fly.activate(networks.brightness_model(), policy)
+            policies.activate_in(fly, networks.brightness_model(), policy)
             fly.ask("start")
             there, done = [], False
             while not done:

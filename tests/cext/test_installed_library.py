@@ -21,7 +21,7 @@ from foodsat_shared import FoodsatError
 from tests.boards import fly_short_passes, host, server_thread, small_load
 from tests.cameras import blotched_frame, policy_of, short_pass
 from tests.networks import Network, brightness_model, noise_frame
-from tests.policies import cloud_levels, clouded_frame, policy_file, steps_of
+from tests.policies import activate_in, cloud_levels, clouded_frame, policy_file, steps_of
 
 ROOT = Path(__file__).parents[2]
 SHAPE = (9, 8)
@@ -211,18 +211,18 @@ def test_foodsat_fly_keeps_the_live_pair_until_a_new_one_passes(prefix):
             board.ask("start")
             return board.ask("view")[0][2]
 
-        board.activate(brightness_model(), policy_file("pass", look_ahead=1, model_id=model.id))
+        activate_in(board, brightness_model(), policy_file("pass", look_ahead=1, model_id=model.id))
         for bad, cause in (
             (policy_file("pass")[:-1], "cut"),
             (policy_file("pass", model_id=7), "mismatched"),
         ):
             with pytest.raises(FoodsatError, match=cause):
-                board.activate(policy=bad)
+                activate_in(board, policy=bad)
             with pytest.raises(FoodsatError, match="nothing is staged, validated"):
                 board.ask("activate")
             assert view_rows() == 1
         for look_ahead in range(2, 9):
-            board.activate(brightness_model(), policy_file("pass", look_ahead=look_ahead))
+            activate_in(board, brightness_model(), policy_file("pass", look_ahead=look_ahead))
             assert view_rows() == look_ahead
         board.ask("roll-back")
         assert view_rows() == 7

@@ -15,6 +15,7 @@ from foodsat_shared.grid import LEVEL_ONE, UNKNOWN
 from foodsat_shared.link.messages import Observation, RawFrame, Source
 
 UNSEEN_RGB, CLEAR_RGB = (214, 205, 185), (25, 65, 105)
+LEAST_FLIGHTS_WIDTH = 8.0  # inches, for a title that holds a pass's name
 MAX_DRAWN_STEPS = 2000
 LEAST_DRAWN_STATUSES = 5
 LEAST_MS = 1e-3
@@ -66,7 +67,7 @@ def draw_flights(page: Page, log: StepLog) -> None:
     caption = "The board's own decisions in the first flight of each mission, over what its camera saw."
     if any(example.camera is None for example in examples):
         caption += " On an orbit, blue ground was found clear and white cloudy, and beige was not inferred."
-    with page.figure("flights", caption, 5.0, 5.4 * len(examples)) as figure:
+    with page.figure("flights", caption, 5.0, max(5.4 * len(examples), LEAST_FLIGHTS_WIDTH)) as figure:
         for axes, example in zip(figure.subplots(1, len(examples), squeeze=False)[0], examples, strict=True):
             steps = log.steps_of(example.record)
             draw_picture(axes, _seen_in(example), example.flight.policy.shape, title=example.record.title)

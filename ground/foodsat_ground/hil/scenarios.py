@@ -158,7 +158,8 @@ class TestFlights:
         if campaign.sky:
             self.clouds[campaign.sky.sky.description] = None
         elif len(self._plans) == 1:
-            self._settings.refuse_idle(has_cloud=False)
+            # With no cloud to look for, a pass on an orbit is sent no frames either.
+            self._settings.refuse_idle(has_cloud=False, sends_frames=not campaign.problem.on_orbit)
         for number, layout in enumerate(campaign.problem.to_fly):
             name, runs = layout.name, range(self._runs.get(layout.name, 0))
             if isinstance(layout, OrbitPass):

@@ -52,7 +52,7 @@ class HilSettings(CameraOptions):
         Applies("engine", "where the bundle has a model", lambda has_model: has_model),
         Applies(
             CAMERA_FAULTS,
-            "where the board is sent frames, which takes a need network or, on an orbit, a camera",
+            "where the board is sent frames, which takes a need network or, on an orbit, a camera and cloud",
             lambda sends_frames: sends_frames,
         ),
         Applies("clouds", "on a plan to which cloud matters", lambda has_cloud: has_cloud),

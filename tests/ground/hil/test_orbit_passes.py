@@ -194,3 +194,11 @@ def test_a_pass_that_the_logs_account_for_is_not_passed_unflown(tmp_path):
     assert facts["flights"] >= len(later) > 0 and facts["notes"][0].startswith("1 earlier pass")
     with pytest.raises(FoodsatError, match=f"the logs account for {first}"):
         run(bundle, tmp_path, name=first)
+
+
+def test_clouds_and_camera_faults_are_refused_on_a_plan_that_ignores_cloud(tmp_path):
+    bundle = plan_real_passes(tmp_path, cloud=False, products=False)
+    np.save(tmp_path / "clouds.npy", np.zeros((50, 50), np.uint8))
+    for name, value in ("clouds", tmp_path / "clouds.npy"), ("gain", 2):
+        with pytest.raises(FoodsatError, match=f"`{name}`: it has an effect only"):
+            run(bundle, tmp_path, **{name: value})
