@@ -11,7 +11,7 @@ from benchmarks.measure import Figure, best_seconds, real_data
 from benchmarks.sizing import nigeria_mission
 from foodsat_ground.predict.export.pack import pack
 from foodsat_ground.report.intervals import ratio_interval
-from foodsat_ground.weather.built_in import REAL_WEATHER
+from foodsat_ground.weather.built_in import BUILT_IN_WEATHER
 from foodsat_onboard import Model
 from foodsat_onboard.downlink import score_picture
 from foodsat_onboard.native import ffi, lib
@@ -48,9 +48,9 @@ def figures(full: bool) -> Iterator[Figure]:
     if not (data := real_data()):
         return
     with tempfile.TemporaryDirectory() as scratch:
-        folder, after_cloud = Path(scratch), REAL_WEATHER.cloud_after_cloud
+        folder, after_cloud = Path(scratch), BUILT_IN_WEATHER.cloud_after_cloud
         cloudier = {"cloud_at_start": COVER, "cloud_after_clear": (1 - after_cloud) * COVER / (1 - COVER)}
-        (folder / "weather.json").write_text(REAL_WEATHER.model_copy(update=cloudier).to_json())
+        (folder / "weather.json").write_text(BUILT_IN_WEATHER.model_copy(update=cloudier).to_json())
         month = nigeria_mission(folder, data, weather="weather.json")
         yield from _gains("a month", month, 1.4, overwrite_cloudy=True)
         if full:

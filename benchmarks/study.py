@@ -12,12 +12,13 @@ from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.paper.landcover.settings import LandcoverOptions
 from foodsat_ground.paper.landcover.stage import train_landcover
 from foodsat_ground.paper.network import ResponseNormalisation, build_paper_network
-from foodsat_ground.predict.export.convert import to_float32, to_int8
+from foodsat_ground.predict.export.convert import converter_for, to_int8
 from foodsat_ground.predict.export.pack import open_predictor
 from foodsat_ground.predict.network.architecture import build_flight_network, initial_weights
 from foodsat_ground.predict.network.outputs import OUTPUT_NAMES
 from foodsat_ground.predict.network.tensorflow_setup import keras, tf
 from foodsat_ground.predict.validation.scores import BIN_NAMES
+from foodsat_ground.quiet import silenced
 from foodsat_onboard.tiles import split_tiles
 from foodsat_shared.grid import TILE_PX
 
@@ -47,7 +48,9 @@ def _paper_tflite() -> bytes:
         else layer
         for layer in build_paper_network(len(BIN_NAMES)).layers
     ]
-    return to_float32(keras.Sequential([keras.Input((TILE_PX, TILE_PX, 3)), *layers]))
+    network = keras.Sequential([keras.Input((TILE_PX, TILE_PX, 3)), *layers])
+    with silenced():
+        return bytes(converter_for(network).convert())
 
 
 def _frame_time() -> Figure:

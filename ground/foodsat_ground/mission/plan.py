@@ -27,7 +27,7 @@ from foodsat_ground.tasking.plan import (
     weather_of,
 )
 from foodsat_ground.tasking.schedule import renew_schedule
-from foodsat_ground.weather.built_in import REAL_WEATHER
+from foodsat_ground.weather.built_in import BUILT_IN_WEATHER
 from foodsat_ground.weather.model import PAPER_WEATHER, Weather, read_weather
 from foodsat_onboard import Policy
 from foodsat_shared import FoodsatError
@@ -121,7 +121,7 @@ def _weather(out: Path, settings: PlanSettings) -> Weather:
         return read_weather(settings.weather)
     weather = weather_of(out, settings.name)
     # The paper's cells are independent, and no real sky is like that.
-    return REAL_WEATHER if settings.has_orbits and weather == PAPER_WEATHER else weather
+    return BUILT_IN_WEATHER if settings.has_orbits and weather == PAPER_WEATHER else weather
 
 
 def _model_for(

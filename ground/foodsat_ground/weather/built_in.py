@@ -18,7 +18,7 @@ _SHARE_BY_LENGTH_STEPS = {
     256.0: 0.2483,
 }
 
-REAL_WEATHER = Weather(
+BUILT_IN_WEATHER = Weather(
     cloud_at_start=0.256792,
     cloud_after_clear=0.0354243,
     cloud_after_cloud=0.897486,

@@ -53,7 +53,7 @@ def _add_component(field: Field, knots: Field, gain: float, down: Mixer, across:
                 field[row, col] += weight * mixed[col]
 
 
-def draw_hidden(components: Components, shape: tuple[int, int], rng: np.random.Generator) -> Field:
+def draw_latent(components: Components, shape: tuple[int, int], rng: np.random.Generator) -> Field:
     """Return a field of standard normal values with the components' correlation."""
     smooth = [(length, share) for length, share in components if length >= UNCORRELATED_BELOW_STEPS]
     field = rng.standard_normal(shape, np.float32)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.weather import latent
-from foodsat_ground.weather.drawing import draw_hidden
+from foodsat_ground.weather.drawing import draw_latent
 from foodsat_ground.weather.model import Weather
 from foodsat_ground.weather.opacity import Opacity, graded, solid
 from foodsat_shared import FoodsatError
@@ -88,11 +88,11 @@ class GeneratedSky(Sky):
         threshold = latent.threshold(cover)
         alternates = not weather.scales and weather.cloud_after_cloud < weather.cloud_after_clear
         sign = 1 - 2 * (np.indices(shape).sum(axis=0) % 2) if alternates else 1
-        field = draw_hidden(components, shape, rng)
+        field = draw_latent(components, shape, rng)
         while True:
             excess = sign * field - threshold
             yield graded(excess) if weather.scales else solid(excess > 0)
-            fresh = draw_hidden(components, shape, rng)
+            fresh = draw_latent(components, shape, rng)
             field = weather.persistence * field + (1 - weather.persistence**2) ** 0.5 * fresh
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
-from foodsat_ground.weather.drawing import Field, draw_hidden
+from foodsat_ground.weather.drawing import Field, draw_latent
 from foodsat_ground.weather.opacity import Opacity
 
 Pixels = NDArray[np.uint8]
@@ -48,7 +48,7 @@ def lay_clouds(pixels: Pixels, opacity: ArrayLike) -> Pixels:
 
 @lru_cache(maxsize=4)
 def _textures(tile_px: int) -> Field:
-    sheet = draw_hidden(TEXTURE_COMPONENTS, (TEXTURE_PX + tile_px,) * 2, np.random.default_rng(0))
+    sheet = draw_latent(TEXTURE_COMPONENTS, (TEXTURE_PX + tile_px,) * 2, np.random.default_rng(0))
     return np.lib.stride_tricks.sliding_window_view(sheet, (tile_px, tile_px))
 
 

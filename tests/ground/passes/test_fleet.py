@@ -11,7 +11,7 @@ from foodsat_ground.passes.settings import CampaignOptions
 from foodsat_ground.passes.spacecraft import read_spacecraft
 from foodsat_ground.passes.store import read_problem
 from foodsat_ground.tasking.opened import open_plan
-from foodsat_ground.weather.built_in import REAL_WEATHER
+from foodsat_ground.weather.built_in import BUILT_IN_WEATHER
 from foodsat_shared import FoodsatError
 from tests.flight_rules import unix_s
 from tests.ground.passes.test_limits import schedule_of
@@ -28,7 +28,7 @@ def said(plan):
 def test_with_no_file_a_stated_spacecraft_and_real_weather_are_assumed(tmp_path):
     plan = plan_for(tmp_path, {}, spacecraft=[], slew_deg_s=0.4)
     assert "assumed: 0.4°/s, 0.5°/s², 2 s to settle" in said(plan)
-    assert read_problem(plan.path, "main").weather == REAL_WEATHER
+    assert read_problem(plan.path, "main").weather == BUILT_IN_WEATHER
     attitude = {"max_rate_deg_s": 0.4, "max_accel_deg_s2": 0.5, "settle_s": 2, "max_off_nadir_deg": 30}
     assert referee_for({"attitude": attitude}).faults(schedule_of(plan)) == []
 

@@ -5,7 +5,7 @@ import pytest
 from affine import Affine
 
 import foodsat_ground as fg
-from foodsat_ground.weather.built_in import REAL_WEATHER
+from foodsat_ground.weather.built_in import BUILT_IN_WEATHER
 from foodsat_ground.weather.model import PAPER_WEATHER, read_weather
 from foodsat_ground.weather.settings import CloudSettings
 from foodsat_ground.weather.stage import fit_clouds
@@ -119,7 +119,7 @@ def test_the_built_in_weather_is_the_fit_to_the_tropics(real_data, tmp_path):
     history = real_data / "clouds/tropics-history.tif"
     fg.fit_weather([history], cloudy_from=64, out=tmp_path / "weather.json")
     fitted, distances = read_weather(tmp_path / "weather.json"), [1, 4, 16, 64, 256]
-    assert (REAL_WEATHER.cover, REAL_WEATHER.step_km) == pytest.approx(
+    assert (BUILT_IN_WEATHER.cover, BUILT_IN_WEATHER.step_km) == pytest.approx(
         (fitted.cover, fitted.step_km), rel=1e-4
     )
-    assert REAL_WEATHER.correlation(distances) == pytest.approx(fitted.correlation(distances), abs=1e-3)
+    assert BUILT_IN_WEATHER.correlation(distances) == pytest.approx(fitted.correlation(distances), abs=1e-3)

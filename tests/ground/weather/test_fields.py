@@ -5,7 +5,7 @@ import pytest
 
 from foodsat_ground.tasking.settings import SkyOptions
 from foodsat_ground.tasking.sky import open_sky
-from foodsat_ground.weather.drawing import draw_hidden
+from foodsat_ground.weather.drawing import draw_latent
 from foodsat_ground.weather.fields import GeneratedSky, RecordedSky
 from foodsat_ground.weather.model import PAPER_WEATHER, CoverMap, Scale, Weather
 from foodsat_ground.weather.opacity import is_cloudy
@@ -24,7 +24,7 @@ def masks(sky, count=200, **options):
 @pytest.mark.parametrize("length", [0.5, 0.9, 1, 3, 40])
 def test_the_latent_field_has_its_components_correlation_in_every_direction(length):
     rng = np.random.default_rng(0)
-    fields = np.array([draw_hidden([(length, 0.9)], (12, 12), rng) for _ in range(3000)])
+    fields = np.array([draw_latent([(length, 0.9)], (12, 12), rng) for _ in range(3000)])
     assert fields.var() == pytest.approx(1, abs=0.07)
     for down, across in (0, 1), (1, 0), (1, 1), (3, 4):
         apart = np.mean((fields[:, down:, across:] - fields[:, : 12 - down, : 12 - across]) ** 2) / 2

@@ -10,7 +10,7 @@ from PIL import Image
 
 from foodsat_ground.predict.clouds.labelled_tiles import LabelledTiles
 from foodsat_ground.predict.examples.dataset import Tiles
-from foodsat_ground.weather.drawing import draw_hidden
+from foodsat_ground.weather.drawing import draw_latent
 from foodsat_ground.weather.opacity import Opacity, graded, is_cloudy, solid
 from foodsat_ground.weather.overlay import cloud_textures, lay_clouds
 from foodsat_shared.grid import TILE_PX
@@ -70,7 +70,7 @@ def _opacities(count: int, rng: np.random.Generator) -> Opacity:
     """Return [tile, row, column]: veils, graded clouds of many sizes, and solid ones with sharp edges."""
     sheets = np.stack(
         [
-            draw_hidden(((length / 2, 0.15), (length, 0.35), (4 * length, 0.5)), (SHEET_PX, SHEET_PX), rng)
+            draw_latent(((length / 2, 0.15), (length, 0.35), (4 * length, 0.5)), (SHEET_PX, SHEET_PX), rng)
             for length in CLOUD_LENGTHS_PX
         ]
     )

@@ -14,7 +14,7 @@ def network_input(pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
     return pixels.astype(np.float32) - 128
 
 
-def _converter(network: Any) -> Any:
+def converter_for(network: Any) -> Any:
     import tensorflow as tf
 
     @tf.function(input_signature=[tf.TensorSpec(network.input_shape, tf.float32, "pixels")], autograph=False)
@@ -23,11 +23,6 @@ def _converter(network: Any) -> Any:
 
     # Without a module to save, the converter skips its round trip through the disk.
     return tf.lite.TFLiteConverter.from_concrete_functions([scores.get_concrete_function()])
-
-
-def to_float32(network: Any) -> bytes:
-    with silenced():
-        return bytes(_converter(network).convert())
 
 
 def to_int8(network: Any, calibration: NDArray[np.uint8]) -> bytes:
@@ -40,7 +35,7 @@ def to_int8(network: Any, calibration: NDArray[np.uint8]) -> bytes:
     tiles[0, 0, 0], tiles[0, -1, -1] = -128, 127
     batches = np.array_split(tiles, -(-len(tiles) // CALIBRATION_BATCH))
     with silenced():
-        converter = _converter(network)
+        converter = converter_for(network)
         converter.optimizations = [tf.lite.Optimize.DEFAULT]
         converter.representative_dataset = lambda: ([batch] for batch in batches)
         converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]

@@ -19,7 +19,7 @@ from foodsat_ground.orbits.ephemeris import POLE_KM, boresights, ground_points, 
 from foodsat_ground.passes.opportunities.access import middles_of
 from foodsat_ground.passes.opportunities.layout import OrbitPass
 from foodsat_ground.tasking.camera import terrain_under
-from foodsat_ground.weather.drawing import draw_hidden
+from foodsat_ground.weather.drawing import draw_latent
 from foodsat_ground.weather.fields import Seed
 from foodsat_ground.weather.opacity import Opacity
 
@@ -138,7 +138,7 @@ def _cloudless(
 
 @cache
 def _texture() -> NDArray[np.float32]:
-    return draw_hidden(TEXTURE, (TEXTURE_PX, TEXTURE_PX), np.random.default_rng(0))
+    return draw_latent(TEXTURE, (TEXTURE_PX, TEXTURE_PX), np.random.default_rng(0))
 
 
 @numba.njit(cache=True, nogil=True)
