@@ -106,7 +106,8 @@ class Inputs:
         (folder := self.fresh_path()).mkdir()
         for log in range(number):
             rows = [
-                row | {"start_utc": utc_text(START_UNIX_MS + log * 3_600_000 + at * 4000), "cloud": at % 3 / 2}
+                row
+                | {"start_utc": utc_text(START_UNIX_MS + log * 3_600_000 + at * 4000), "cloud": at % 3 / 2}
                 for at, row in enumerate(_places(CAPTURES_A_LOG, log))
             ]
             (folder / f"{log}.csv").write_text(csv_text(list(rows[0]), rows), encoding="utf-8")
@@ -134,5 +135,6 @@ def figures(full: bool) -> Iterator[Figure]:
         daily = (inputs.simulation(inputs.bundle(days=days), 1, replan_every_h=24) for days in (8, 80))
         yield _tenfold("simulate with an upload a day, 8 to 80 days", *daily)
         yield _tenfold(
-            "coverage, 200 to 2,000 logs", *(inputs.coverage(usual, inputs.logs(logs)) for logs in (200, 2000))
+            "coverage, 200 to 2,000 logs",
+            *(inputs.coverage(usual, inputs.logs(logs)) for logs in (200, 2000)),
         )

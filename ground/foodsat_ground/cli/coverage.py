@@ -19,17 +19,16 @@ def _some(names: list[str]) -> str:
 
 
 def describe(facts: Facts) -> Iterator[str]:
-    repeats = f" {facts['repeated_rows']:,} rows repeated one." * bool(facts["repeated_rows"])
-    yield (
-        f"Read {facts['captures']:,} captures from {facts['logs']:,} log(s), and {facts['clear_captures']:,} "
-        f"were clear.{repeats}"
-    )
+    repeats = f" {facts['repeated_rows']:,} rows were repeats." * bool(facts["repeated_rows"])
+    logs = "one log" if facts["logs"] == 1 else f"{facts['logs']:,} logs"
+    clear = facts["clear_captures"]
+    yield f"Read {facts['captures']:,} captures from {logs}, and {clear:,} were clear.{repeats}"
     if others := sorted({Path(path).name for path in facts["passed_over"]}):
-        yield f"Passed over tables that are no logs: {_some(others)}."
+        yield f"Skipped tables that are not flight logs: {_some(others)}."
     if unseen := facts["unseen_captures"]:
         yield (
-            f"{unseen:,} have an empty `cloud`, and do not count. Write 0 there for each picture that came "
-            "down clear."
+            f"{unseen:,} do not count, because their `cloud` is empty or their picture has not come down. "
+            "Write 0 in `cloud` for each picture that came down clear."
         )
     if shares := [f"{facts[key]:.1%} of {words}" for key, words in SHARES.items() if facts[key] is not None]:
         yield f"Imaged clear: {' and '.join(shares)}."
@@ -39,11 +38,11 @@ def describe(facts: Facts) -> Iterator[str]:
     if facts["districts"]:
         yield f"Reached {facts['districts_reached']:,} of {facts['districts']:,} districts."
     yield (
-        f"The logs tell of {facts['logged_passes']:,} of {facts['passes']:,} passes. Of their "
+        f"The logs cover {facts['logged_passes']:,} of {facts['passes']:,} passes. Of their "
         f"{facts['scheduled_captures']:,} scheduled captures, {facts['captures_as_scheduled']:,} were made."
     )
     if strays := facts["captures_of_no_pass"]:
-        yield f"{strays:,} captures are of no pass in this bundle, and count all the same."
+        yield f"{strays:,} captures belong to no pass of this bundle, but count as imaged."
     if untimed := facts["captures"] - facts["stac_items"]:
         yield f"{untimed:,} captures lack a time or a place, so the STAC catalogue leaves them out."
     yield f"Open {facts['report']}"

@@ -12,7 +12,7 @@ from foodsat_ground.data.grid import Grid
 from foodsat_ground.data.maps.need_map import Layer
 from foodsat_ground.data.tables.columns import NAMES, find_columns
 from foodsat_ground.data.tables.table import Table
-from foodsat_ground.passes.coverage.outlines import Shapes
+from foodsat_ground.passes.coverage.outlines import WORLD, Shapes
 from foodsat_ground.passes.flight_log import Pairs
 from foodsat_shared import FoodsatError
 
@@ -59,6 +59,7 @@ class Districts:
 
 
 def block_districts(grid: Grid, has_data: NDArray[np.bool_]) -> Squares:
+    """Cut the map into squares, and keep those that have data."""
     cell_km = grid.cell_km()
     side = max(round(BLOCK_KM / cell_km), 1) if cell_km else UNPLACED_BLOCK_CELLS
     size = f"{side * cell_km:.0f} km" if cell_km else f"{side} cells"
@@ -82,7 +83,7 @@ def _within_one_turn(shapes: Shapes) -> Shapes:
         copies = [
             shapely.transform(shapes[index], (turn * np.array([360, 0])).__add__) for turn in (-1, 0, 1)
         ]
-        shapes[index] = shapely.union_all(shapely.intersection(copies, shapely.box(-180, -90, 180, 90)))
+        shapes[index] = shapely.union_all(shapely.intersection(copies, WORLD))
     return shapes
 
 

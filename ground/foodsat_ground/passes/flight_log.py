@@ -27,9 +27,8 @@ Pairs = tuple[NDArray[np.intp], NDArray[np.intp]]  # a capture, and a place that
 class Captures(NamedTuple):
     """NaN stands for what a log does not say."""
 
-    where: (
-        Floats  # [capture, 2]: latitude and longitude or, on a map that is not georeferenced, row and column
-    )
+    # [capture, 2]: latitude and longitude or, on a map that is not georeferenced, row and column
+    where: Floats
     cloud: Floats  # the chance that it was cloudy
     unix_s: Floats
     footprint_km: Floats
@@ -84,14 +83,8 @@ class Captures(NamedTuple):
         grid = patches.map_grid
         if patches.footprint_km is None:
             rows, cols = np.floor(grid.locate(*self.where.T)) if grid.crs else self.where.T
-            return [
-                (
-                    np.where(grid.holds(rows, cols), rows * grid.cols + cols, patches.count).astype(int)[
-                        :, None
-                    ],
-                    self.cloud,
-                )
-            ]
+            cells = np.where(grid.holds(rows, cols), rows * grid.cols + cols, patches.count).astype(int)
+            return [(cells[:, None], self.cloud)]
         sizes = np.nan_to_num(self.footprint_km, nan=patches.footprint_km)
         radians, found = np.radians(np.nan_to_num(self.heading_deg)), []
         for size in np.unique(sizes):
@@ -101,6 +94,7 @@ class Captures(NamedTuple):
         return found
 
     def left_of_targets(self, targets: Sequence[Target], footprint_km: float | None) -> Floats:
+        """Return the chance that each target has not been captured clear."""
         left = np.ones(len(targets))
         captures, held = TargetIndex(targets).held_by(self, footprint_km)
         np.fmin.at(left, held, self.cloud[captures])
@@ -139,6 +133,7 @@ class TargetIndex:
 
     @cached_property
     def _demands(self) -> Floats:
+        """Return [target, when its window opens | when it closes | whether it must be aimed at]."""
         rows = [
             (one.from_unix_s, one.until_unix_s, bool(one.duration_s or one.sensor or one.satellites))
             for one in self.targets
@@ -148,15 +143,11 @@ class TargetIndex:
     def held_by(self, captures: Captures, usual_km: float | None) -> Pairs:
         if not (self.targets and len(captures.cloud) and usual_km):
             return np.zeros(0, np.intp), np.zeros(0, np.intp)
-        centres, halves = (
-            earth_fixed_km(*captures.where.T),
-            np.nan_to_num(captures.footprint_km, nan=usual_km) / 2,
-        )
-        near = self._tree.query_ball_point(centres, 1.5 * halves)
-        capture, target = (
-            np.repeat(np.arange(len(near)), list(map(len, near))),
-            np.concatenate(near).astype(int),
-        )
+        centres = earth_fixed_km(*captures.where.T)
+        halves = np.nan_to_num(captures.footprint_km, nan=usual_km) / 2
+        near = self._tree.query_ball_point(centres, 1.5 * halves)  # a corner lies √2 half sides away
+        capture = np.repeat(np.arange(len(near)), list(map(len, near)))
+        target = np.concatenate(near).astype(int)
         offsets_km = np.einsum(
             "nij,nj->ni", captures.axes()[capture], self._tree.data[target] - centres[capture]
         )

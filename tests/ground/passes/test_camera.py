@@ -7,9 +7,10 @@ import foodsat_ground as fg
 from foodsat_ground.data.model.detector import built_in_detector, read_detector
 from foodsat_ground.mission.plan import plan
 from foodsat_ground.mission.settings import PlanSettings
+from foodsat_ground.orbits.ephemeris import ground_points
 from foodsat_ground.passes.campaign.camera.raw_frames import RawCamera
 from foodsat_ground.passes.campaign.camera.render import Exposing, render
-from foodsat_ground.passes.campaign.camera.scene import scene_of
+from foodsat_ground.passes.campaign.camera.scene import camera_axes, scene_of
 from foodsat_ground.passes.campaign.camera.shutter import Shutter
 from foodsat_ground.passes.campaign.stage import simulate_passes
 from foodsat_ground.passes.settings import CampaignOptions
@@ -65,6 +66,23 @@ def test_clouds_are_drawn_where_their_height_puts_them():
     at_height = policy_of(layout).outline(spot, pose).mean(axis=0)
     on_ground = policy_of(short_pass(cloud_height_km=0)).outline(spot, pose).mean(axis=0)
     assert np.hypot(*(white.mean(axis=0) - at_height)) < 1 < 2 < np.hypot(*(on_ground - at_height))
+
+
+def test_the_scene_of_a_reports_frame_reaches_as_far_as_the_camera_sees():
+    """Beyond a scene the ground is mirrored, which would draw coasts and seams that do not exist."""
+    layout = short_pass()
+    pose = Pose(layout.start_unix_ms + layout.end_ms // 2, 25.0, 0.0)
+    position, (right, down, axis) = camera_axes(layout, pose)
+    x, y = np.random.default_rng(0).uniform(-0.5, 0.5, (2, 500, 1)) / layout.camera.focal_px
+    points = ground_points(
+        position, axis + x * layout.camera.width_px * right + y * layout.camera.height_px * down
+    )
+    points = points[np.isfinite(points[:, 0])]
+    sheets = [scene_of(layout, SPOTS, None, None, 0, whole_frame).sheet for whole_frame in (None, pose)]
+    usual, wide = (
+        ((one.locate(points) >= 0) & (one.locate(points) < one.shape)).all(axis=1) for one in sheets
+    )
+    assert usual.mean() < 0.9 and wide.mean() > 0.995
 
 
 def test_frames_keep_coming_late_while_the_body_turns_within_its_limits():

@@ -119,9 +119,9 @@ def test_planning_again_does_not_write_off_a_picture_that_found_no_room(tmp_path
     run = CampaignRun(campaign, prepare(campaign), 0)
     list(run.passes())
     ours, kept, lost = run.operators["ours"], campaign.planner.nothing_known(), 0
-    for layout in ours.reported & ours.downlinks.deliveries.keys():
-        spots, clear, *_ = ours.gradings[layout]
-        stored = np.isin(ours.downlinks.deliveries[layout].fates, (DELIVERED, WAITING))
+    for layout in ours.reported & ours.grader.downlinks.deliveries.keys():
+        spots, clear = ours.grader.grades[layout].spots, ours.grader.grades[layout].clear
+        stored = np.isin(ours.grader.downlinks.deliveries[layout].fates, (DELIVERED, WAITING))
         kept.take(campaign.problem.overflight(layout), spots[clear & stored])
         lost += np.count_nonzero(clear & ~stored)
     assert lost and np.array_equal(ours.known.patches_taken, kept.patches_taken)

@@ -20,6 +20,17 @@ def test_without_cloud_a_logged_capture_counts_though_no_frame_was_seen(tmp_path
     assert later.summary["unseen_captures"] == 0
 
 
+def test_a_simulation_counts_the_targets_that_the_logs_showed_imaged(tmp_path):
+    targets, log = "name,lat,lon\nClinic,9.6,6.1\nSchool,11,8\n", tmp_path / "log.csv"
+    log.write_text("capture,time_utc,latitude,longitude,cloud\n1,2026-06-01T10:00Z,9.6,6.1,0\n")
+    flown = fg.simulate(plan_for(tmp_path, spacecraft(), None, targets, cloud=False, captured=log, **LATER))
+    assert (flown.summary["targets_already_imaged"], flown.summary["targets_reached"]["ours"]["value"]) == (
+        1,
+        2,
+    )
+    assert "<td>already imaged</td>" in flown.report.read_text(encoding="utf-8")
+
+
 def test_passes_kept_from_a_plan_without_cloud_are_simulated_under_cloud(tmp_path):
     plan_for(tmp_path, spacecraft(), None, TOWNS, cloud=False)
     later = plan_for(tmp_path, spacecraft(), None, TOWNS, **LATER)

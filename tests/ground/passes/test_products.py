@@ -16,6 +16,7 @@ from foodsat_ground.mission.settings import SimulateSettings
 from foodsat_ground.passes.campaign.opening import open_campaign
 from foodsat_ground.passes.campaign.run import fly_runs, prepare
 from foodsat_ground.passes.products.chances import FIRST_RUN, wilson_interval
+from foodsat_ground.passes.products.handover import Handover
 from foodsat_ground.passes.products.resources import _levels
 from foodsat_ground.passes.reservoir import Reservoir
 from foodsat_ground.tasking.opened import open_plan
@@ -73,6 +74,14 @@ def test_chances_agree_with_200_simulated_runs(plan):
     for stated, flown in zip((200 * chance[:, -1]).round().astype(int), hits, strict=True):
         assert fisher_exact([[stated, 200 - stated], [flown, 200 - flown]]).pvalue > 0.01
     assert table["high"][table["target"] == "Far"].tolist() == [0] * 3
+
+
+def test_a_town_inside_a_scheduled_footprint_of_the_map_counts_as_scheduled(tmp_path):
+    row = rows_of(fg.plan_passes(**mission(tmp_path), products=False).path / "schedule.csv")[0]
+    towns = f"name,lat,lon,worth\nInside,{float(row['latitude']) + 0.03},{row['longitude']},0\nFar,60,0,1\n"
+    problem = campaign_of(fg.plan_passes(**mission(tmp_path, towns=towns), products=False)).problem
+    numbers = {key: float(row[key]) for key in ("latitude", "longitude", "footprint_km", "heading_deg")}
+    assert Handover(problem, {}, [row | numbers]).targets_scheduled.tolist() == [True, False]
 
 
 def test_the_interval_is_wilsons():

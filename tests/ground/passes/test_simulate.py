@@ -1,6 +1,8 @@
 import csv
 import json
 import shutil
+from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -13,12 +15,13 @@ from foodsat_ground.mission.simulate import simulate
 from foodsat_ground.passes.campaign import run
 from foodsat_ground.passes.campaign import stage as simulate_pass
 from foodsat_ground.passes.campaign.opening import open_campaign
-from foodsat_ground.passes.campaign.spots import places_of_spots
+from foodsat_ground.passes.campaign.spots import captures_at
 from foodsat_ground.tasking.opened import open_plan
 from foodsat_shared import FoodsatError
 from tests.cluster import dask_cluster
 from tests.passes import FROM, hilly_need, tle_text, write_map
 from tests.scenes import write_bundle, write_scene
+from tests.spacecraft import STATION, plan_for, spacecraft
 
 HOSTILE_NAME = "=1+1 <script>alert(1)</script>"
 SHAPE = (30, 36)
@@ -82,18 +85,51 @@ def test_dask_gives_the_same_bytes_though_a_worker_is_killed(folder, tmp_path, m
     simulate(folder / "bundle", tmp_path / "here", SimulateSettings(name="real", runs=12))
     with dask_cluster(tmp_path) as (client, workers):
 
-        def kill_after_the_first(batches, *_):
-            for batch in batches:
-                workers[0].kill()
-                yield batch
+        @contextmanager
+        def kill_after_the_first_batch(description, total):
+            yield lambda passes: description == "Flying passes" and workers[0].kill()
 
-        monkeypatch.setattr(simulate_pass, "track", kill_after_the_first)
+        monkeypatch.setattr(simulate_pass, "progress_bar", kill_after_the_first_batch)
         monkeypatch.setattr(run, "FLIGHTS_A_BATCH", 1)
         settings = SimulateSettings(name="real", runs=12, scheduler=client.scheduler.address)
         simulate(folder / "bundle", tmp_path / "there", settings)
         assert workers[0].wait() == -9
     for path in (tmp_path / "here").iterdir():
         assert path.read_bytes() == (tmp_path / "there" / path.name).read_bytes(), path.name
+
+
+@pytest.mark.parametrize(("runs", "bars"), [(1, 2), (3, 3)])
+def test_progress_goes_pass_by_pass_to_the_end_even_in_one_run(folder, tmp_path, monkeypatch, runs, bars):
+    totals = []
+
+    @contextmanager
+    def checked_bar(description, total):
+        steps = []
+        yield steps.append
+        assert steps == [1] * total
+        totals.append(total)
+
+    monkeypatch.setattr(simulate_pass, "progress_bar", checked_bar)
+    facts = simulate(folder / "bundle", tmp_path / "out", SimulateSettings(name="real", runs=runs))
+    assert len(totals) == bars and totals[1] >= runs * facts["passes"]
+    page = facts["report"].read_text()
+    assert "exact cloud flags" in page and ("only one run" if runs == 1 else "few runs") in page
+
+
+def test_the_work_of_daily_uploads_does_not_grow_with_the_days_that_are_left(tmp_path, monkeypatch):
+    bundle = plan_for(tmp_path, spacecraft(station=[STATION]), days=14).path
+    campaign = open_campaign(open_plan(bundle, None), SimulateSettings(replan_every_h=24))
+    campaign = replace(campaign, policies=("ours",))
+    prepared, share_out, spans_ms = run.prepare(campaign), campaign.planner.allowances, []
+
+    def watched(layouts, known, fixed):
+        spans_ms.append(np.ptp([layout.start_unix_ms for layout in layouts]))
+        assert campaign.problem.to_fly[-1] in [*layouts, *fixed]
+        return share_out(layouts, known, fixed)
+
+    monkeypatch.setattr(campaign.planner, "allowances", watched)
+    run.fly_runs(campaign, prepared, [0])
+    assert len(spans_ms) > 4 and max(spans_ms) < 3 * 86_400_000
 
 
 def test_too_many_flights_are_refused(folder, tmp_path, monkeypatch):
@@ -109,7 +145,7 @@ def test_the_report_needs_no_map_and_no_cloud(folder, tmp_path, cloud):
     plan(None, tmp_path / "bundle", PlanSettings(mission="pass", targets=tmp_path / "towns.csv", **orbit))
     facts = simulate(tmp_path / "bundle", tmp_path / "out", SimulateSettings(runs=3))
     page, reached = facts["report"].read_text(), facts["targets_reached"]["ours"]["value"]
-    assert f"<dt>of 2 targets reached</dt><dd>{reached:.1f}</dd>" in page and reached > 0
+    assert f"<dt>of 2 targets reached</dt><dd>{reached:.1f}" in page and reached > 0
     assert '<th scope="row">Pole</th><td>1</td><td>0</td><td>0%</td>' in page
     assert ("By cloud cover" in page) == cloud and "<script>alert" not in page
     assert {path.stem for path in (tmp_path / "out").glob("*.png")} >= {"time", "captures"}
@@ -121,7 +157,7 @@ def test_the_maps_draw_captures_where_the_board_says_they_are(folder):
         flown = orders.fly(np.ones(np.prod(layout.shape), bool), None)
         steps = map(orders.policy.manoeuvre, flown.steps[flown.steps["capture"]])
         logged = [(step.latitude, step.longitude) for step in steps]
-        assert pytest.approx(np.array(logged), abs=0.01) == places_of_spots(layout, flown.spots).T
+        assert pytest.approx(np.array(logged), abs=0.01) == captures_at(layout, flown.spots).where
 
 
 def test_an_agent_sees_through_the_network(folder):

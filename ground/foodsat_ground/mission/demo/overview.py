@@ -143,7 +143,7 @@ def _add_flight(page: Page, flown: Facts, raw_frame: Path) -> None:
         f"leaves the schedule where it sees cloud. {flown['clouds']}"
     )
     caption = "A rendered frame of the look-ahead camera, with each footprint as the board judged it. The "
-    caption += "satellite flies towards the top. Far from the pass, the scene is mirrored."
+    caption += "satellite flies towards the top."
     _borrow(page, "raw_frame", raw_frame, caption, 8)
     rows = [
         [

@@ -1,6 +1,7 @@
 """The baselines that fly a fixed plan. Each keeps the same limits as ours, and gets the same uploads."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,9 @@ from foodsat_ground.passes.problem import Overflight, Problem
 from foodsat_ground.passes.solver.paths import best_path
 from foodsat_ground.passes.solver.table import Allowance, Outlook
 from foodsat_ground.passes.terrain import Indices
+
+# Several policies and the bound take each pass in turn, and each would build its graph again.
+recent_graph = lru_cache(maxsize=8)(graph_of)
 
 
 def flown_along(
@@ -28,7 +32,7 @@ def flown_along(
 def best_flight(
     layout: Pass, gains: Floats, allowance: Allowance, rest: Rest | None, pitches: bool = True
 ) -> PassFlown:
-    graph = graph_of(layout, pitches)
+    graph = recent_graph(layout, pitches)
     path = best_path(graph, gains.astype(np.float32), start_of(layout, rest), *allowance)
     return flown_along(layout, graph, path, rest, gains)
 

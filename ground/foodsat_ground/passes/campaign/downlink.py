@@ -1,7 +1,9 @@
 """What reaches the ground, and when. libfoodsat's queue decides, for our policy and the baselines alike."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,6 +11,7 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.passes.fleet.pilots import Flags, PassFlown
+from foodsat_ground.passes.fleet.planner import by_satellite
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Pass
 from foodsat_ground.passes.satellite import HOUR_MS, Satellite
 from foodsat_ground.report.intervals import Interval, mean_interval, ratio_interval
@@ -30,92 +33,105 @@ class Deliveries(NamedTuple):
     down_unix_ms: Floats  # NaN for a picture that is not down in time
 
 
-def deliveries_of(satellite: Satellite, taken_unix_ms: Floats, worth: Floats, cloud: Levels) -> Deliveries:
-    """Queue one satellite's pictures, which lie in order of time, and send in each of its contacts."""
-    craft, count = satellite.spacecraft, len(taken_unix_ms)
-    size = int((craft.imager.capture_mb or 0) * 1e6)
-    capacity = math.ceil(craft.storage.capacity_mb * 1e6) if craft.storage else ENDLESS_BYTES
-    queue = DownlinkQueue(capacity, count + 1, craft.downlink.overwrite_cloudy)
-    if earlier := int(satellite.used_mb * 1e6):
-        queue.add(EARLIER_DATA, earlier, math.inf)
-
-    # The link's clock is the number of bytes that it could have carried so far.
-    times, sent_mb = satellite.sendable_mb(0)
-    clock = np.interp([*taken_unix_ms, times[-1]], times, sent_mb * 1e6).astype(np.int64).tolist()
-    fates, done_at, now = np.full(count + 1, WAITING), np.full(count + 1, np.nan), 0
-    for number, until in enumerate(clock, 1):
-        for part in queue.send(until - now) if until > now else ():
-            now += part.size_bytes
-            if part.last:
-                fates[part.id], done_at[part.id] = DELIVERED, now
-        now = max(now, until)
-        if number <= count:
-            for given_up in queue.make_room(size):
-                fates[given_up] = OVERWRITTEN
-            if not queue.add(number, size, worth[number - 1], cloud[number - 1]):
-                fates[number] = NO_ROOM
-    return Deliveries(fates[1:], np.interp(done_at[1:] - 0.5, sent_mb * 1e6, times))
-
-
 class Pictures(NamedTuple):
     """Those of one pass."""
 
+    ids: slice  # in their satellite's queue
     taken_unix_ms: Floats
-    worth: Floats  # by its plan, which is all that the board knows
-    cloud: Levels  # as the board scores it
     clear: Flags  # in truth
 
 
-@dataclass
-class Downlinks:
-    """Those of all satellites, under one policy in one run."""
+@lru_cache(maxsize=1024)
+def _link_clock(satellite: Satellite) -> tuple[Floats, Floats]:
+    """Return times, and the number of bytes that the satellite's contacts can carry up to each."""
+    unix_ms, sendable_mb = satellite.sendable_mb(0)
+    return unix_ms, sendable_mb * 1e6
 
-    by_worth: bool = True  # or else first in, first out
-    deliveries: dict[Pass, Deliveries] = field(default_factory=dict)
-    _stored: dict[Satellite, dict[Pass, Pictures]] = field(default_factory=dict)
+
+class _Storage:
+    """One satellite's queue. Its clock is the number of bytes that the link could have carried so far."""
+
+    def __init__(self, satellite: Satellite, most_pictures: int) -> None:
+        craft = satellite.spacecraft
+        self._picture_bytes = int((craft.imager.capture_mb or 0) * 1e6)
+        capacity = math.ceil(craft.storage.capacity_mb * 1e6) if craft.storage else ENDLESS_BYTES
+        self._queue = DownlinkQueue(capacity, most_pictures + 1, craft.downlink.overwrite_cloudy)
+        if earlier := int(satellite.used_mb * 1e6):
+            self._queue.add(EARLIER_DATA, earlier, math.inf)
+        self._unix_ms, self._carried = _link_clock(satellite)
+        self._now, self._next_id = 0, EARLIER_DATA + 1
+        self.fates = np.full(most_pictures + 1, WAITING)  # by id
+        self._done_at = np.full(most_pictures + 1, np.nan)
+
+    def add(self, taken_unix_ms: Floats, worth: Floats, cloud: Levels) -> slice:
+        """Queue pictures in order of time, and send in the contacts before each. Return their ids."""
+        first, moments = self._next_id, np.interp(taken_unix_ms, self._unix_ms, self._carried)
+        for moment, own_worth, own_cloud in zip(moments.astype(np.int64).tolist(), worth, cloud, strict=True):
+            self._send_until(moment)
+            for given_up in self._queue.make_room(self._picture_bytes):
+                self.fates[given_up] = OVERWRITTEN
+            if not self._queue.add(self._next_id, self._picture_bytes, own_worth, own_cloud):
+                self.fates[self._next_id] = NO_ROOM
+            self._next_id += 1
+        return slice(first, self._next_id)
+
+    def _send_until(self, moment: int) -> None:
+        for part in self._queue.send(moment - self._now) if moment > self._now else ():
+            self._now += part.size_bytes
+            if part.last:
+                self.fates[part.id], self._done_at[part.id] = DELIVERED, self._now
+        self._now = max(self._now, moment)
+
+    def final_deliveries(self, ids: slice) -> Deliveries:
+        """Use all the contacts that are left, and return what became of these pictures."""
+        self._send_until(int(self._carried[-1]))
+        return Deliveries(self.fates[ids], np.interp(self._done_at[ids] - 0.5, self._carried, self._unix_ms))
+
+
+class Downlinks:
+    """Those of all satellites, under one policy in one run of `layouts`."""
+
+    def __init__(self, layouts: Iterable[Pass], by_worth: bool = True) -> None:
+        """Unless they go `by_worth`, pictures are sent first in, first out."""
+        self._passes, self._by_worth = by_satellite(layouts), by_worth
+        self._storages: dict[Satellite, _Storage] = {}
+        self._pictures: dict[OrbitPass, Pictures] = {}
+        self.deliveries: dict[Pass, Deliveries] = {}
+        self.tally = np.zeros(LONGEST_DELAY_H + 1)
 
     def store(self, layout: OrbitPass, flown: PassFlown, cloud: Levels, clear: Flags) -> None:
+        """`cloud` is as the board scores each picture. Of its worth, the board knows only the plan's."""
         if flown.flight and flown.steps is not None:
             steps = flown.steps[flown.steps["capture"]]
-            taken, worth = steps["end_unix_ms"], [step_worth(flown.flight.policy, step) for step in steps]
+            taken = steps["end_unix_ms"].astype(float)
+            worth = np.array([step_worth(flown.flight.policy, step) for step in steps])
         else:
             assert flown.end_ms is not None and flown.worth is not None
-            taken, worth = flown.end_ms + float(layout.start_unix_ms), flown.worth.tolist()
-        pictures = Pictures(taken.astype(float), np.array(worth), cloud, clear)
-        self._stored.setdefault(layout.satellite, {})[layout] = pictures
-
-    def _queue(self, satellite: Satellite) -> tuple[Pictures, Deliveries]:
-        """Fill `deliveries` for all that the satellite has captured so far."""
-        passes = self._stored[satellite]
-        pictures = Pictures(*map(np.concatenate, zip(*passes.values(), strict=True)))
-        taken, worth, cloud, _ = pictures
-        if not self.by_worth:
+            taken, worth = flown.end_ms + float(layout.start_unix_ms), flown.worth
+        if not self._by_worth:
             worth, cloud = np.zeros_like(worth), np.full_like(cloud, UNKNOWN)
-        fates, down = deliveries_of(satellite, taken, worth, cloud)
-        ends = np.cumsum([len(each.clear) for each in passes.values()])[:-1]
-        parts = map(Deliveries, np.split(fates, ends), np.split(down, ends))
-        self.deliveries |= dict(zip(passes, parts, strict=True))
-        return pictures, Deliveries(fates, down)
+        if (satellite := layout.satellite) not in self._storages:
+            most_pictures = sum(each.most_captures for each in self._passes[satellite])
+            self._storages[satellite] = _Storage(satellite, most_pictures)
+        self._pictures[layout] = Pictures(self._storages[satellite].add(taken, worth, cloud), taken, clear)
 
     def clear_ones_kept(self, layout: OrbitPass) -> Flags | slice:
         """Pick those of a pass's clear pictures that are down, or still on board."""
-        pictures = self._stored.get(layout.satellite, {}).get(layout)
-        # Only an overbooked satellite runs out of room.
-        if pictures is None or layout.satellite.spacecraft.downlink.overbook == 1:
+        if not (pictures := self._pictures.get(layout)):
             return slice(None)
-        self._queue(layout.satellite)
-        return np.isin(self.deliveries[layout].fates[pictures.clear], (DELIVERED, WAITING))
+        fates = self._storages[layout.satellite].fates[pictures.ids]
+        return np.isin(fates[pictures.clear], (DELIVERED, WAITING))
 
-    def send(self) -> Floats:
-        """Fill `deliveries`, and return the tally."""
-        tally = np.zeros(LONGEST_DELAY_H + 1)
-        for satellite in self._stored:
-            (taken, _, _, clear), (fates, down) = self._queue(satellite)
-            delays_h = (down - taken)[clear & (fates == DELIVERED)] / HOUR_MS
-            tally[:CLEAR] += np.bincount(fates, minlength=len(FATES))
-            tally[CLEAR:LONGEST_DELAY_H] += len(delays_h), delays_h.sum()
-            tally[LONGEST_DELAY_H] = delays_h.max(initial=tally[LONGEST_DELAY_H])
-        return tally
+    def send(self) -> None:
+        """Fill `deliveries` and `tally`, once the run's last picture is stored."""
+        for layout, (ids, taken_unix_ms, clear) in self._pictures.items():
+            fates, down_unix_ms = self.deliveries[layout] = self._storages[layout.satellite].final_deliveries(
+                ids
+            )
+            delays_h = (down_unix_ms - taken_unix_ms)[clear & (fates == DELIVERED)] / HOUR_MS
+            self.tally[:CLEAR] += np.bincount(fates, minlength=len(FATES))
+            self.tally[CLEAR:LONGEST_DELAY_H] += len(delays_h), delays_h.sum()
+            self.tally[LONGEST_DELAY_H] = delays_h.max(initial=self.tally[LONGEST_DELAY_H])
 
 
 def with_deliveries(rows: list[dict[str, Any]], deliveries: Deliveries | None) -> list[dict[str, Any]]:

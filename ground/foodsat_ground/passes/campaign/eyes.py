@@ -1,4 +1,4 @@
-"""What our policy sees in a simulated flight, where that is less than exact flags at every step."""
+"""What our policy is shown of the clouds in a simulated flight: exact flags, or pixels."""
 
 from dataclasses import dataclass
 from functools import lru_cache
@@ -25,7 +25,7 @@ from foodsat_onboard.flight import Flight
 
 @dataclass(frozen=True, eq=False)
 class ImageryUnder:
-    """Reads the terrain of each pass when its turn comes, on whichever machine flies it."""
+    """Names the imagery. Each pass's terrain is read when its turn comes, on the machine that flies it."""
 
     imagery: Path
     model: Model  # on an orbit, the cloud detector
@@ -48,16 +48,17 @@ def frames_that_arrive(steps: int, share_lost: float, seed: Seed) -> NDArray[np.
     return np.random.default_rng((*np.atleast_1d(seed), *b"frames")).random(steps) >= share_lost
 
 
+def has_camera(problem: Problem) -> bool:
+    return any(isinstance(layout, OrbitPass) and layout.camera for layout in problem.to_fly)
+
+
 def what_is_seen(problem: Problem, from_pixels: bool) -> str:
-    """Say what `watch_for` shows our policy in these passes."""
-    has_camera = any(isinstance(layout, OrbitPass) and layout.camera for layout in problem.to_fly)
-    if from_pixels:
-        return "rendered raw frames" if has_camera else "pixels"
-    return (
-        "exact cloud flags for what its camera had in view"
-        if has_camera and problem.weather
-        else "cloud flags"
-    )
+    """Say what `watch_for` shows our policy in these passes. The words follow "flown on"."""
+    if not (problem.weather and any(layout.look_ahead for layout in problem.to_fly)):
+        return "the plan alone, with no view of the clouds"
+    if has_camera(problem):
+        return "rendered raw frames" if from_pixels else "exact cloud flags for what its camera had in view"
+    return "pixels" if from_pixels else "exact cloud flags"
 
 
 def watch_for(

@@ -11,12 +11,12 @@ No spacecraft has either advantage.
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.passes.campaign.baselines import best_flight, flown_along
+from foodsat_ground.kernels import jitable, kernel
+from foodsat_ground.passes.campaign.baselines import best_flight, flown_along, recent_graph
 from foodsat_ground.passes.campaign.spots import rows_of
 from foodsat_ground.passes.fleet.pilots import Flags, PassFlown
 from foodsat_ground.passes.opportunities.graph import (
@@ -25,7 +25,6 @@ from foodsat_ground.passes.opportunities.graph import (
     Start,
     can_follow,
     energy_wh,
-    graph_of,
     start_of,
 )
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Pass
@@ -51,7 +50,22 @@ class Candidates(NamedTuple):
     reserves: Indices  # each is booked only while more captures than this are left
 
 
-@numba.njit(cache=True, nogil=True)
+@jitable
+def _node_before(candidates: Candidates, booked: Indices, place: int) -> int:
+    return candidates.nodes[booked[place - 1]] if place else PASS_START
+
+
+@jitable
+def _weakest(candidates: Candidates, booked: Indices, first: int, end: int) -> int:
+    """Return the place of the booking with the least priority."""
+    weakest = first
+    for place in range(first, end):
+        if candidates.priorities[booked[place]] < candidates.priorities[booked[weakest]]:
+            weakest = place
+    return weakest
+
+
+@kernel
 def _book(
     graph: PassGraph,
     start: Start,
@@ -65,10 +79,6 @@ def _book(
     """Fill `booked` with the indices of the candidates that are captured, and return their number."""
     nodes, spots, rows, priorities, reserves = candidates
     count = settled = 0  # a settled booking has left the view, and can no longer be cancelled
-
-    def node_before(place: int) -> int:
-        return nodes[booked[place - 1]] if place else PASS_START
-
     for new in range(len(nodes)):
         while settled < count and rows[booked[settled]] <= rows[new] - view_rows:
             settled += 1
@@ -77,23 +87,19 @@ def _book(
 
         # Cancel the latest bookings, until the slew fits.
         kept, gain = count, priorities[new]
-        while gain > 0 and not can_follow(graph, start, node_before(kept), nodes[new]):
+        while gain > 0 and not can_follow(graph, start, _node_before(candidates, booked, kept), nodes[new]):
             gain = gain - priorities[booked[kept - 1]] if kept > settled else 0.0
             kept -= 1
         if gain <= 0:
             continue
 
-        # If too few captures are left, also cancel the booking of least priority.
+        # If too few captures are left, also drop the weakest booking in view.
         dropped = -1
         if captures - kept <= reserves[new]:
-            dropped = settled
-            for place in range(settled, kept):
-                if priorities[booked[place]] < priorities[booked[dropped]]:
-                    dropped = place
-            following = nodes[booked[dropped + 1] if dropped + 1 < kept else new]
-            if gain <= priorities[booked[dropped]] or not can_follow(
-                graph, start, node_before(dropped), following
-            ):
+            dropped = _weakest(candidates, booked, settled, kept)
+            before = _node_before(candidates, booked, dropped)
+            after = nodes[booked[dropped + 1] if dropped + 1 < kept else new]
+            if gain <= priorities[booked[dropped]] or not can_follow(graph, start, before, after):
                 continue
 
         drawn_wh, last = 0.0, PASS_START
@@ -132,7 +138,7 @@ class GreedyOrders:
         return self.candidates.nodes[booked[:count]]
 
     def fly(self, clear: Flags, rest: Rest | None) -> PassFlown:
-        graph = graph_of(self.layout)
+        graph = recent_graph(self.layout, True)
         path = self.path(graph, start_of(self.layout, rest), clear)
         return flown_along(self.layout, graph, path, rest, self.worth)
 
@@ -164,7 +170,11 @@ def greedy_pilot(
 ) -> GreedyOrders:
     """Each pass gets the threshold that does best under the clouds that ours is planned on."""
     layout, every_spot = overflight.layout, np.arange(len(worth))
-    graph, start, rows = graph_of(layout), start_of(layout), rows_of(layout, every_spot).astype(np.int32)
+    graph, start, rows = (
+        recent_graph(layout, True),
+        start_of(layout),
+        rows_of(layout, every_spot).astype(np.int32),
+    )
     expected = worth * (1 - outlook.cover)
     planned = np.isin(every_spot, best_flight(layout, expected, allowance, None).spots)
     priorities = np.where(planned, PLANNED_PRIORITY * worth, worth)

@@ -8,18 +8,16 @@ from foodsat_ground.data.maps.need_map import read_truth
 from foodsat_ground.data.model.detector import detector_for
 from foodsat_ground.data.model.spec import PixelSpec
 from foodsat_ground.passes.campaign.campaign import Campaign
-from foodsat_ground.passes.campaign.eyes import ImageryUnder
+from foodsat_ground.passes.campaign.eyes import ImageryUnder, has_camera
 from foodsat_ground.passes.campaign.main_camera import MainCamera
 from foodsat_ground.passes.districts import Districts, Squares, block_districts, read_districts
 from foodsat_ground.passes.fleet.pilots import PolicyOrders
 from foodsat_ground.passes.fleet.upload import Uploaded
-from foodsat_ground.passes.opportunities.layout import OrbitPass
 from foodsat_ground.passes.problem import Problem
 from foodsat_ground.passes.settings import CampaignOptions
 from foodsat_ground.passes.store import read_problem
 from foodsat_ground.tasking.opened import OpenPlan
 from foodsat_ground.tasking.sky import open_sky
-from foodsat_ground.weather.model import PAPER_WEATHER
 from foodsat_shared import FoodsatError
 
 REFLECTANCE_OF_LEVELS = (-0.1, 1.2)  # of 0 and 255, in the scenes that the built-in detector learnt from
@@ -60,30 +58,21 @@ def campaign_for(
         if settings.truth:
             true_need, share_without_truth = read_truth(settings.truth, need_map)
             truth = terrain.patches.pooled(true_need)
-    sky = (
-        problem.daily_sky(open_sky(settings, problem.weather or PAPER_WEATHER, problem.sky_cell_km))
-        if problem.weather
-        else None
-    )
+    weather = problem.weather
+    sky = problem.daily_sky(open_sky(settings, weather, problem.sky_cell_km)) if weather else None
     camera = _main_camera(opened, problem, settings)
-    looks_ahead = any(isinstance(each, OrbitPass) and each.camera for each in problem.to_fly)
-    imagery = _imagery(opened, problem, settings) if looks_ahead or not camera else None
+    imagery = _imagery(opened, problem, settings) if has_camera(problem) or not camera else None
     return Campaign(problem, uploaded, sky, settings, districts, truth, share_without_truth, imagery, camera)
 
 
 def _main_camera(opened: OpenPlan, problem: Problem, settings: CampaignOptions) -> MainCamera | None:
+    """It is needed only where a downlink must choose among pictures, and the model can tell cloud in RGB."""
     model, sends = opened.model, any(each.spacecraft.station for each in problem.fleet)
-    if (
-        settings.imagery
-        and problem.weather
-        and sends
-        and model
-        and opened.spec
-        and model.sees_cloud
-        and model.bands == 3
-    ):
-        return MainCamera(settings.imagery.absolute(), model, opened.spec.pixels, settings)
-    return None
+    if not (settings.imagery and problem.weather and sends):
+        return None
+    if not (model and opened.spec and model.sees_cloud and model.bands == 3):
+        return None
+    return MainCamera(settings.imagery.absolute(), model, opened.spec.pixels, settings)
 
 
 def _as_the_camera_sees(imagery: Path, detector: PixelSpec) -> PixelSpec:
@@ -107,10 +96,7 @@ def _imagery(opened: OpenPlan, problem: Problem, settings: CampaignOptions) -> I
     if not settings.imagery:
         return None
     if problem.on_orbit:
-        if (
-            not any(isinstance(each, OrbitPass) and each.camera for each in problem.to_fly)
-            or not problem.weather
-        ):
+        if not (has_camera(problem) and problem.weather):
             raise FoodsatError(
                 f"{opened.bundle}: its passes have no camera to see {settings.imagery} with. Plan under "
                 "cloud, for a spacecraft whose file has [lookahead], or leave out --imagery."

@@ -1,6 +1,8 @@
 """Flies a bundle's passes under clouds, beside their baselines, and writes the report."""
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -24,12 +26,13 @@ from foodsat_ground.passes.campaign.run import (
     Tallies,
     fly_runs,
     prepare,
+    preparing_passes,
 )
 from foodsat_ground.passes.report.frame import write_frame
 from foodsat_ground.passes.report.page import campaign_page
 from foodsat_ground.passes.schedule import COLUMNS, capture_rows, in_order_of_time
 from foodsat_ground.passes.settings import CampaignOptions
-from foodsat_ground.progress import track
+from foodsat_ground.progress import progress_bar
 from foodsat_ground.report.page import REPORT
 from foodsat_ground.stage import Facts
 from foodsat_ground.tasking.opened import OpenPlan
@@ -39,6 +42,7 @@ from foodsat_onboard.log import log_row, write_log
 from foodsat_shared import FoodsatError
 from foodsat_shared.tables import Row, write_csv
 
+# A count of work, and not a time, so that the same inputs give the same bytes.
 USUAL_FLIGHTS, USUAL_CELLS, FEWEST_USUAL_RUNS = 1000, 5_000_000, 5
 PIXELS_COST, REPLANNING_COST = 10, 4
 MAX_FLIGHTS = 500_000
@@ -52,10 +56,8 @@ def simulate_passes(opened: OpenPlan, out: Path, settings: CampaignOptions) -> F
             f"--runs: {runs:,} runs of {passes:,} passes are more than the limit of {MAX_FLIGHTS:,} flights. "
             f"Ask for at most {MAX_FLIGHTS // passes:,}."
         )
-    prepared, tallies = fly_campaign(campaign, runs, settings.scheduler)
+    tallies, shown_run, shown = _fly_and_show(campaign, runs)
     results = results_of(tallies, campaign.total_worth)
-    shown_run = _telling_run(tallies) if settings.show_run is None else settings.show_run
-    shown = list(CampaignRun(campaign, prepared, shown_run, with_bound=False).passes())
     page = campaign_page(campaign, tallies, results, shown_run, shown, opened.caveat)
     with whole_folder(out, outdated=SIMULATION_FILES.__contains__) as draft:
         page.save(draft)
@@ -67,18 +69,17 @@ def simulate_passes(opened: OpenPlan, out: Path, settings: CampaignOptions) -> F
         "report": out / REPORT,
         "runs": runs,
         "passes": len(campaign.uploaded),
-        "uploads": len(set(campaign.upload_numbers.values()) | {0}),
+        "uploads": campaign.upload_count,
         "seed": settings.seed,
         "shown_run": shown_run,
         "clouds": campaign.sky.sky.description if campaign.sky else "Cloud does not matter to this plan.",
-        "sees": what_is_seen(campaign.problem, bool(settings.imagery)),
-        "graded_on": "true need"
-        if settings.truth
-        else "predicted need"
+        "sees": what_is_seen(campaign.problem, bool(campaign.imagery)),
+        "graded_on": ("true need" if settings.truth else "predicted need")
         if campaign.problem.terrain
         else "worth",
         "districts": campaign.districts.count if campaign.districts else 0,
         "targets": len(campaign.problem.targets),
+        "targets_already_imaged": int(campaign.problem.targets_imaged.sum()),
         **asdict(results),
     }
 
@@ -95,24 +96,56 @@ def _usual_runs(campaign: Campaign) -> int:
     return max(flights // cost, FEWEST_USUAL_RUNS)
 
 
-def fly_campaign(campaign: Campaign, runs: int, scheduler: str | None = None) -> tuple[Prepared, Tallies]:
-    with open_executor(None) as threads, open_executor(scheduler) as executor:
+@contextmanager
+def _interruptible(campaign: Campaign, scheduler: str | None = None) -> Iterator[Executor]:
+    """Open an executor whose threads stop at their next pass when this one fails, or gets Ctrl-C."""
+    with open_executor(scheduler) as executor:
         try:
-            prepared = prepare(campaign, threads)
-            return prepared, fly_runs(
-                campaign,
-                prepared,
-                range(runs),
-                executor,
-                lambda flown, count: track(flown, "Flying passes", count),
-            )
+            yield executor
         except BaseException:
             campaign.interruption.set()
             raise
 
 
+def _prepare(campaign: Campaign) -> Prepared:
+    with _interruptible(campaign) as threads:
+        if len(campaign.problem.to_fly) == 1:
+            return prepare(campaign, threads)
+        with progress_bar("Planning the baselines", preparing_passes(campaign)) as advance:
+            return prepare(campaign, threads, advance)
+
+
+def fly_campaign(campaign: Campaign, runs: int) -> tuple[Prepared, Tallies]:
+    # The scheduler is opened first, so that a wrong address is refused before any work.
+    with _interruptible(campaign, campaign.options.scheduler) as executor:
+        prepared = _prepare(campaign)
+        with progress_bar("Flying passes", runs * len(campaign.problem.to_fly)) as advance:
+            return prepared, fly_runs(campaign, prepared, range(runs), executor, advance)
+
+
+def _records_of(run: CampaignRun, description: str) -> list[PassRecord]:
+    if (passes := len(run.campaign.problem.to_fly)) == 1:
+        return list(run.passes())
+    with progress_bar(description, passes) as advance:
+        return list(run.passes(advance))
+
+
+def _fly_and_show(campaign: Campaign, runs: int) -> tuple[Tallies, int, list[PassRecord]]:
+    """Return the tallies of all runs, and the number and the records of the one that the report shows."""
+    options = campaign.options
+    if runs == 1 and not (options.show_run or options.scheduler):
+        only = CampaignRun(campaign, _prepare(campaign), 0)
+        records = _records_of(only, "Flying passes")
+        return Tallies.of(campaign.policies, [only.tally()]), 0, records
+    # Records are too large to keep for every run, so the one to show is flown again.
+    prepared, tallies = fly_campaign(campaign, runs)
+    number = _telling_run(tallies) if options.show_run is None else options.show_run
+    again = CampaignRun(campaign, prepared, number, with_bound=False)
+    return tallies, number, _records_of(again, f"Replaying run {number} for the report")
+
+
 def _telling_run(tallies: Tallies) -> int:
-    """Return the run that is nearest to costing a plan that sees no clouds half of its captures."""
+    """Return the run in which the plan that sees no clouds comes nearest to losing half of its captures."""
     blind = tallies.scores[:, :, tallies.policies.index("blind")].sum(axis=1)
     return int(np.abs(blind[:, LOST] - blind[:, CAPTURES] / 2).argmin())
 
@@ -121,9 +154,10 @@ def _decisions(shown: Sequence[PassRecord]) -> Iterator[Row]:
     for record in shown:
         steps, flight = record.flown["ours"].steps, record.flown["ours"].flight
         if flight and steps is not None:
-            # On an orbit most steps only wait.
-            numbers = np.flatnonzero(steps["capture"]) if flight.policy.step_us else range(len(steps))
-            numbers = numbers if len(numbers) else range(len(steps))[-1:]  # to show that the pass was flown
+            # On an orbit most steps only wait. With no capture, the last shows that the pass was flown.
+            numbers = np.arange(len(steps))
+            if flight.policy.step_us:
+                numbers = numbers[steps["capture"]] if steps["capture"].any() else numbers[-1:]
             name = record.overflight.layout.name
             yield from (log_row(name, flight, int(number) + 1, steps[number]) for number in numbers)
 

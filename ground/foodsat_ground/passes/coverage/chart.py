@@ -65,9 +65,10 @@ class Chart:
         alpha: float = 0.85,
     ) -> None:
         """Take rings of [point, longitude | latitude]."""
-        laid = [on_grid(ring[None], self.grid)[0] - 0.5 for ring in rings]
-        laid = [ring for ring in laid if np.isfinite(ring).all()]
-        if laid:
+        # Rings of one length are projected all at once, which is many times faster.
+        groups = [rings] if isinstance(rings, np.ndarray) else [ring[None] for ring in rings]
+        projected = (ring for group in groups for ring in on_grid(group, self.grid) - 0.5)
+        if laid := [ring for ring in projected if np.isfinite(ring).all()]:
             drawn = PolyCollection(
                 laid, facecolors=face, edgecolors=edge, linewidths=0.6, alpha=alpha, label=label
             )

@@ -22,7 +22,7 @@ from foodsat_shared.tables import Row
 from foodsat_shared.times import utc_text
 
 
-def moment_text(unix_s: float) -> str | None:
+def _moment_text(unix_s: float) -> str | None:
     return None if np.isnan(unix_s) else utc_text(round(unix_s * 1e3))
 
 
@@ -63,7 +63,7 @@ class Coverage:
 
     @cached_property
     def imaged(self) -> Imaged | None:
-        """It numbers the clear captures."""
+        """Its footprints are numbered as `clear` lists them."""
         return (
             imaged_on(self.need_map.grid, self.corners[self.clear], self.amounts) if self.need_map else None
         )
@@ -81,7 +81,7 @@ class Coverage:
         return TargetIndex(self.targets).held_by(self.log.captures, self.usual_km)
 
     def _first_text(self, capture: int) -> str | None:
-        return None if capture < 0 else moment_text(self.log.captures.unix_s[capture])
+        return None if capture < 0 else _moment_text(self.log.captures.unix_s[capture])
 
     @cached_property
     def target_rows(self) -> list[dict[str, Any]]:
@@ -164,8 +164,8 @@ class Coverage:
         }
         columns = {
             "satellite": details["satellite"].tolist(),
-            "start_utc": list(map(moment_text, captures.unix_s.tolist())),
-            "end_utc": list(map(moment_text, details["end_unix_s"].tolist())),
+            "start_utc": list(map(_moment_text, captures.unix_s.tolist())),
+            "end_utc": list(map(_moment_text, details["end_unix_s"].tolist())),
             **{
                 name: [one if one == one else None for one in each.tolist()] for name, each in numbers.items()
             },

@@ -13,11 +13,13 @@ from foodsat_ground.data.grid import Floats, Grid, Window, is_geographic
 from foodsat_ground.data.maps.need_map import Layer
 from foodsat_ground.passes.coverage.outlines import Shapes, on_grid
 from foodsat_ground.passes.districts import Districts
+from foodsat_ground.progress import track
 
 # Few footprints get more samples along a side, since their errors do not yet cancel.
 SAMPLES_A_SIDE, SAMPLES_IN_ALL = (16, 256), 20_000_000
 TILE_SAMPLES, MOST_SAMPLES_A_CELL = 512, 2048
 FOOTPRINTS_A_CUT = 32
+MANY_CUTS = 5000  # of a footprint from a district: enough to show progress for
 
 
 class Imaged(NamedTuple):
@@ -82,9 +84,13 @@ def imaged_of(districts: Districts, footprints: Shapes) -> tuple[NDArray[np.intp
     footprint, district = districts.held_by(footprints)
     order = np.lexsort((footprint, district))
     reached, starts = np.unique(district[order], return_index=True)
-    for number, own in zip(reached, np.split(footprint[order], starts[1:]), strict=False):
+    groups = zip(reached, np.split(footprint[order], starts[1:]), strict=False)
+    for number, own in (
+        track(groups, "Measuring districts", len(reached)) if len(order) >= MANY_CUTS else groups
+    ):
         whole = left = districts.shapes[number]
         first[number] = own[0]
+        # Footprints are cut out a few at a time, and those that touch nothing of the rest are dropped.
         while whole.area and len(own):
             left -= shapely.union_all(footprints[own[:FOOTPRINTS_A_CUT]])
             shapely.prepare(left)

@@ -23,6 +23,7 @@ from foodsat_ground.data.tables.times import read_moments
 from foodsat_ground.passes.coverage.settings import COVERAGE_FILES
 from foodsat_ground.passes.flight_log import CLEAR_BELOW, Captures, captures_of
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Pass, headings_at
+from foodsat_ground.progress import track
 from foodsat_shared import FoodsatError
 
 YES, NO = {"1", "1.0", "1,0", "true", "yes"}, {"0", "0.0", "0,0", "false", "no", ""}
@@ -32,6 +33,7 @@ BOARD_HEADER = "policy,step,row,col,capture,"
 TEXT_SUFFIXES = ".csv", ".tsv"
 SUFFIXES = *TEXT_SUFFIXES, ".xlsx", ".geojson"
 MAX_FILES, MAX_CAPTURES = 200_000, 2_000_000
+MANY_FILES = 200  # enough to show progress for
 MEASURES = {
     "footprint km": (0.1, 500),
     "heading": (-360, 360),
@@ -106,7 +108,7 @@ def _files_in(folder: Path) -> Iterator[Path]:
 
 
 def _as_a_board_wrote_it(path: Path) -> Table | None:
-    """Spare a year's logs the search for a header and a separator, which is most of reading a short table."""
+    """Read a board's log directly. Searching for a header and a separator would take most of the time."""
     if path.suffix != ".csv" or '"' in (text := read_text(path, MAX_TABLE_BYTES)):
         return None
     if not (
@@ -127,7 +129,7 @@ def read_logs(paths: Sequence[Path], unplaced: Grid | None = None) -> Log:
         raise FoodsatError(f"{paths[0]}: there are more than {MAX_FILES:,} logs, the limit. Give a part.")
     columns, details = [np.zeros((0, 6))], [np.zeros(0, DETAILS)]
     policies, passed_over, count = set[str](), [], 0
-    for path, is_named in files.items():
+    for path, is_named in track(files.items(), "Reading logs") if len(files) >= MANY_FILES else files.items():
         table = _as_a_board_wrote_it(path) or read_table(path, MARKS)
         if not (is_named or all(find_columns(table.header, names) for names in MARKS)):
             passed_over.append(str(path))
@@ -148,7 +150,11 @@ def read_logs(paths: Sequence[Path], unplaced: Grid | None = None) -> Log:
 
 
 def _once_each(captures: Captures, rows: NDArray[np.void]) -> NDArray[np.intp]:
-    """Of one capture's rows keep one that knows its cloud: a table's before a board's, else the cloudier."""
+    """Keep one row of each capture, and return those in order of time.
+
+    A row that knows the cloud is preferred. Next, a table of captures outranks a board's log, which holds
+    only what the look-ahead camera expected. Among equals the cloudier row is kept.
+    """
     if not len(rows):
         return np.zeros(0, np.intp)
     # A picture that never came down has no cloud in its table, and the board's guess must not stand in.

@@ -22,7 +22,8 @@ MOST_FOOTPRINTS_DRAWN = 3000
 def coverage_page(coverage: Coverage, facts: Facts, caveat: str) -> Page:
     first, last = facts["first_capture_utc"], facts["last_capture_utc"]
     when = f", from {first[:10]} to {last[:10]}" if first else ""
-    page = Page("What was imaged", f"{facts['captures']:,} captures in {facts['logs']:,} log(s){when}.")
+    logs = "one flight log" if facts["logs"] == 1 else f"{facts['logs']:,} flight logs"
+    page = Page("What was imaged", f"{facts['captures']:,} captures, read from {logs}{when}.")
     figures = {
         f"of {words} imaged clear": f"{facts[f'{name}_share']:.1%}"
         for name, words in AMOUNTS.items()
@@ -38,9 +39,16 @@ def coverage_page(coverage: Coverage, facts: Facts, caveat: str) -> Page:
             f"{unseen:,} captures do not count as clear, since their cloud is unknown or their pictures "
             "have not come down."
         )
+    if expected := np.count_nonzero(coverage.log.details["is_step"][coverage.clear]):
+        page.note(
+            f"{expected:,} captures count as clear because the look-ahead camera expected that. No log gives "
+            "the cloud in their own pictures."
+        )
     page.text(
         f"A capture is clear if its logged cloud is below {CLEAR_BELOW}. Ground counts once, however often "
         "it was captured, and a place is reached only if it lies in a clear footprint."
+        + " The need is that of the map which was planned on."
+        * bool(coverage.need_map)
     )
     _add_maps(page, coverage)
     if first and coverage.shares:
@@ -52,7 +60,7 @@ def coverage_page(coverage: Coverage, facts: Facts, caveat: str) -> Page:
             for row in sorted(coverage.target_rows, key=lambda row: (row["reached"], -row["required"]))
         ]
         header = "target", "required", "first imaged clear (UTC)", "captures", "clear"
-        add_rows(page, header, rows, "Those that are left come first.", "targets.csv")
+        add_rows(page, header, rows, "The targets that are still to be imaged come first.", "targets.csv")
     _add_plan(page, coverage.pass_rows, facts)
     if coverage.districts:
         page.heading("Districts")
@@ -68,7 +76,7 @@ def coverage_page(coverage: Coverage, facts: Facts, caveat: str) -> Page:
 
 
 def _reached(row: Row) -> str:
-    return (row["first_clear_utc"] or "reached")[:16].replace("T", " ") if row["reached"] else "left"
+    return (row["first_clear_utc"] or "reached")[:16].replace("T", " ") if row["reached"] else "not yet"
 
 
 def _add_maps(page: Page, coverage: Coverage) -> None:
@@ -76,10 +84,8 @@ def _add_maps(page: Page, coverage: Coverage) -> None:
     reached = np.array([row["reached"] for row in coverage.target_rows], bool)
     chart = Chart.around(need_map, coverage.targets, coverage.usual_km)
     page.heading("Imaged, and left")
-    caption = (
-        "What was captured" + ", and the need that no clear footprint holds yet."
-        if imaged
-        else "The targets."
+    caption = "What was captured, and " + (
+        "the need that no clear footprint holds yet." if imaged else "the targets."
     )
     with page.figure("map", caption, chart.height_in(2 if imaged else 1)) as figure:
         panels = figure.subplots(1, 2 if imaged else 1, squeeze=False)[0]
@@ -121,9 +127,9 @@ def _add_plan(page: Page, passes: Sequence[Row], facts: Facts) -> None:
         day = days.setdefault(row.get("start_utc", "")[:10] or row["policy"], Counter())
         day.update({key: row.get(key, 1) for key in keys})
     page.heading("Against the plan")
-    caption = "The board departs from the schedule where it sees cloud. passes.csv has a row for each pass."
+    caption = "A satellite departs from the schedule where it sees cloud. passes.csv has a row for each pass."
     if strays := facts["captures_of_no_pass"]:
-        caption += f" Another {strays:,} captures are of no pass in the bundle, and count all the same."
+        caption += f" Another {strays:,} captures belong to no pass of the bundle, but count as imaged."
     header = "day (UTC)", "passes", "with a log", "captures scheduled", "made", "made as scheduled", "clear"
     page.table(
         header, [[day, *(f"{counts[key]:,}" for key in keys)] for day, counts in days.items()], caption

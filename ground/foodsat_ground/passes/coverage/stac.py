@@ -14,9 +14,11 @@ import shapely
 
 from foodsat_ground.data.files.text import json_text
 from foodsat_ground.passes.coverage.outlines import Shapes, geometries_of
+from foodsat_ground.progress import track
 from foodsat_shared.tables import Row
 
 CATALOG = "catalog.json"
+MANY_ITEMS = 2000  # enough to show progress for
 OWN_FIELDS = (
     "cloud",
     "clear",
@@ -64,24 +66,27 @@ def _item(name: str, row: Row, geometry: str, footprint: shapely.Geometry) -> py
     )
 
 
+def _item_name(row: Row, named: Counter[str]) -> str:
+    """`named` counts the names so far, in lower case, since some file systems ignore the case."""
+    words = re.findall(r"[A-Za-z0-9]+", row["satellite"])
+    name = "-".join([re.sub(r"[-:.]", "", row["start_utc"]), *words])[:80]
+    named[name.lower()] += 1
+    return name + f"_{named[name.lower()]}" * (named[name.lower()] > 1)
+
+
 def write_catalog(folder: Path, rows: Sequence[Row], footprints: Shapes | None, earlier: Path) -> int:
     """Return the number of items. A capture with no time or no place cannot be one."""
-    timed = [index for index, row in enumerate(rows) if row["start_utc"] and footprints is not None]
-    geometries, up = geometries_of(footprints) if footprints is not None else [], f"../{CATALOG}"
-    days, named = [], Counter[str]()
+    captures = [] if footprints is None else zip(rows, geometries_of(footprints), footprints, strict=True)
+    timed = [capture for capture in captures if capture[0]["start_utc"]]
+    shown = track(timed, "Writing the STAC catalogue") if len(timed) >= MANY_ITEMS else timed
+    days, named, up = [], Counter[str](), f"../{CATALOG}"
     folder.mkdir()
-    for day, indices in groupby(timed, lambda index: rows[index]["start_utc"][:10]):
-        assert footprints is not None
+    for day, own in groupby(shown, lambda capture: capture[0]["start_utc"][:10]):
         (folder / day).mkdir()
         links = _links(root=up, parent=up)
-        for index in indices:
-            row = rows[index]
-            words = re.findall(r"[A-Za-z0-9]+", row["satellite"])
-            name = "-".join([re.sub(r"[-:.]", "", row["start_utc"]), *words])[:80]
-            named[name.lower()] += 1
-            name += f"_{named[name.lower()]}" * (named[name.lower()] > 1)
-            item = _item(name, row, geometries[index], footprints[index])
-            file = Path(day, f"{name}.json")
+        for row, geometry, footprint in own:
+            name = _item_name(row, named)
+            item, file = _item(name, row, geometry, footprint), Path(day, f"{name}.json")
             _save(folder / file, item, _links(root=up, parent=f"./{CATALOG}"), earlier / file)
             links.append({"rel": "item", "href": f"./{name}.json", "type": pystac.MediaType.GEOJSON.value})
         _save(folder / day / CATALOG, pystac.Catalog(day, f"The captures of {day}, in UTC."), links)

@@ -1,1 +1,1 @@
-"""A plan of real passes as people use it: layers for a GIS, attitude files, chances and a report."""
+"""A plan of passes on an orbit, as people use it: layers for a GIS, attitude files, chances and a report."""

@@ -1,5 +1,6 @@
 """The attitude during a pass's scheduled captures, as a CCSDS Attitude Ephemeris Message (504.0-B-1)."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -37,21 +38,24 @@ def span_of(row: Row) -> tuple[int, int]:
     return start_ms, end_ms
 
 
+def _continues(before: Row, row: Row) -> bool:
+    held = all(before[key] == row[key] for key in ("roll_deg", "pitch_deg", "target"))
+    return held and before["end_utc"] == row["start_utc"]
+
+
 def strips_of(layout: OrbitPass, rows: Sequence[Row], target_numbers: dict[str, int]) -> list[Strip]:
     """Take the pass's rows of the schedule."""
     tracked = {visit["target"]: visit["point"] for visit in layout.visits[layout.visits["duration_ms"] > 0]}
     groups: list[list[Row]] = []
     for before, row in zip([None, *rows], rows, strict=False):
-        held = before and all(before[key] == row[key] for key in ("roll_deg", "pitch_deg", "target"))
-        if not (before and held and before["end_utc"] == row["start_utc"]):
+        if not (before and _continues(before, row)):
             groups.append([])
         groups[-1].append(row)
     strips = []
     for group in groups:
         start_ms, end_ms = span_of(group[0])[0], span_of(group[-1])[1]
-        unix_ms = (
-            np.linspace(start_ms, end_ms, -((start_ms - end_ms) // SAMPLE_MS) + 1).round().astype(np.int64)
-        )
+        samples = math.ceil((end_ms - start_ms) / SAMPLE_MS) + 1
+        unix_ms = np.linspace(start_ms, end_ms, samples).round().astype(np.int64)
         frames = layout.ephemeris.frames(unix_ms - layout.start_unix_ms)
         angles_deg = np.tile([group[0]["roll_deg"], group[0]["pitch_deg"]], (len(frames), 1))
         if (point := tracked.get(target_numbers.get(group[0]["target"]))) is not None:

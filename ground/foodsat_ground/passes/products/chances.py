@@ -11,7 +11,7 @@ from foodsat_ground.data.grid import Floats
 from foodsat_ground.passes.campaign.campaign import RunSky
 from foodsat_ground.passes.campaign.downlink import DELIVERED, Downlinks
 from foodsat_ground.passes.campaign.eyes import watch_for
-from foodsat_ground.passes.coverage.spots import PlacesHeld
+from foodsat_ground.passes.campaign.spots import PlacesHeld
 from foodsat_ground.passes.fleet.outlook import FIELDS_FOR_ONE_PASS, PLANNING_RUN
 from foodsat_ground.passes.fleet.pilots import Flags, PassFlown, Rests
 from foodsat_ground.passes.fleet.planner import by_satellite
@@ -55,7 +55,7 @@ def wilson_interval(share: Floats, runs: int) -> tuple[Floats, Floats]:
 
 class _Pass(NamedTuple):
     layout: OrbitPass
-    spots: NDArray[np.intp]  # each holds the target beside it
+    spots: NDArray[np.intp]  # each holds the entry of `targets` at the same index
     targets: NDArray[np.intp]
     led_to: NDArray[np.intp]  # the targets of the passes that follow on, which start as this one ends
 
@@ -74,7 +74,7 @@ def _passes(problem: Problem, orders: Uploaded) -> list[_Pass]:
 
 
 def _enter(first_days: Floats, one: _Pass, flown: PassFlown, counts: Flags) -> None:
-    """`counts` tells which of the captures are clear and reach the ground."""
+    """Enter a flight in `first_days`. `counts` tells which captures are clear and reach the ground."""
     assert flown.steps is not None
     days = flown.steps["start_unix_ms"][flown.steps["capture"]][counts] // DAY_MS
     capture, pair = np.nonzero(flown.spots[counts, None] == one.spots)
@@ -90,26 +90,23 @@ class _Flights:
         self.flights = self.sky_cells = 0
         self._options = CampaignOptions.model_validate({})
 
+    @property
+    def has_worked_enough(self) -> bool:
+        return self.flights > USUAL_FLIGHTS or self.sky_cells > USUAL_SKY_CELLS
+
     def first_clear_days(self, number: int) -> Floats:
         """Return the Unix day of each target's first clear picture; infinity for none."""
         problem, first_days = self.problem, np.where(self.imaged, -np.inf, np.inf)
-        sky, rests, downlinks = (
-            RunSky(problem.expected_sky, problem.choices.seed, number),
-            Rests(),
-            Downlinks(),
-        )
+        sky = RunSky(problem.expected_sky, problem.choices.seed, number)
+        rests, downlinks = Rests(), Downlinks(self.orders)
         queued = []
         for index, one in enumerate(self.passes):
             layout, rest = one.layout, rests.before(one.layout)
+            today = layout.start_unix_ms // DAY_MS
+            wanting = first_days[one.targets] > today
             # On an overbooked downlink, any picture may take the place of a target's.
-            overbooked, today = (
-                layout.satellite.spacecraft.downlink.overbook > 1,
-                layout.start_unix_ms // DAY_MS,
-            )
-            needed, wanting = (
-                overbooked or (first_days[one.led_to] > today).any(),
-                first_days[one.targets] > today,
-            )
+            overbooked = layout.satellite.spacecraft.downlink.overbook > 1
+            needed = overbooked or (first_days[one.led_to] > today).any()
             if not (needed or wanting.any()):
                 continue
             before, opacity = sky.today, sky.over(problem.overflight(layout))
@@ -144,11 +141,7 @@ def chances_of(problem: Problem, orders: Uploaded, runs: int | None) -> Chances:
     while done < ((runs or most) if problem.weather and flights.passes else 1):
         hits += flights.first_clear_days(FIRST_RUN + done)[:, None] <= days
         done += 1
-        if (
-            not runs
-            and done >= fewest
-            and (flights.flights > USUAL_FLIGHTS or flights.sky_cells > USUAL_SKY_CELLS)
-        ):
+        if not runs and done >= fewest and flights.has_worked_enough:
             break
     certain = imaged[:, None] | (days < possible[:, None]) | (not problem.weather)
     low, high = (np.where(certain, hits / done, edge) for edge in wilson_interval(hits / done, done))

@@ -1,6 +1,8 @@
 """The report on a plan: a map, a timeline, battery and storage, and the targets' chances."""
 
 from collections import Counter
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -10,9 +12,11 @@ from numpy.typing import ArrayLike
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.data.maps.need_map import NeedMap
 from foodsat_ground.passes.coverage.chart import Chart, add_rows
+from foodsat_ground.passes.fleet.planner import by_satellite
 from foodsat_ground.passes.products.chances import Chances
 from foodsat_ground.passes.products.handover import Handover
-from foodsat_ground.passes.products.resources import charge_wh, stored_mb
+from foodsat_ground.passes.products.resources import Course, charge_wh, stored_mb
+from foodsat_ground.passes.satellite import Satellite
 from foodsat_ground.passes.settings import DAY_MS
 from foodsat_ground.report import style
 from foodsat_ground.report.page import Page
@@ -29,19 +33,22 @@ def plan_page(
     plan: Handover, need_map: NeedMap | None, chances: Chances | None, unreachable: dict[str, str]
 ) -> Page:
     first, last = (_minute(utc_text(moment)) for moment in plan.problem.window_unix_ms)
-    page = Page("The plan", f"{len(plan.fleet):,} satellite(s), from {first} to {last} UTC.")
+    who = plan.fleet[0].name if len(plan.fleet) == 1 else f"{len(plan.fleet):,} satellites"
+    page = Page("The plan", f"The passes of {who}, from {first} to {last} UTC.")
     figures = {"passes": f"{len(plan.passes):,}", "captures scheduled": f"{len(plan.schedule):,}"}
     if plan.contact_rows:
         figures["station contacts"] = f"{len(plan.contact_rows):,}"
     if chances:
-        figures["targets expected clear"] = f"{chances.chance[:, -1].sum():,.1f} of {len(chances.chance):,}"
+        figures["targets are expected to be imaged clear"] = (
+            f"{chances.chance[:, -1].sum():,.1f} of {len(chances.chance):,}"
+        )
     page.headlines(figures)
     if not plan.passes:
         page.note("No pass in this time has anything to capture.")
     elif plan.problem.weather:
         page.text(
             "The schedule is what the policies capture under a sky that is clear, except where a forecast "
-            "makes cloud likely. A board that sees cloud departs from it."
+            "makes cloud likely. In flight, a satellite that sees cloud ahead departs from the schedule."
         )
     _add_map(page, plan, need_map)
     if plan.fleet:
@@ -53,25 +60,30 @@ def plan_page(
         [_minute(row["start_utc"]), row["satellite"], row["scheduled"], row["most_captures"]]
         for row in plan.pass_rows
     ]
-    header = "start (UTC)", "satellite", "captures scheduled", "allowed"
-    add_rows(page, header, rows, "Each has a policy of its own.", "corridors.geojson")
+    header = "start (UTC)", "satellite", "captures scheduled", "captures allowed"
+    add_rows(
+        page,
+        header,
+        rows,
+        "Each pass has a policy of its own, which may make at most the captures allowed.",
+        "corridors.geojson",
+    )
     return page
 
 
 def _add_map(page: Page, plan: Handover, need_map: NeedMap | None) -> None:
-    targets, named = plan.problem.targets, {row["target"] for row in plan.schedule}
-    scheduled = np.array([target.name in named for target in targets], bool)
-    chart, imaged = Chart.around(need_map, targets, plan.problem.choices.cell_km), plan.problem.targets_imaged
+    chart = Chart.around(need_map, plan.problem.targets, plan.problem.choices.cell_km)
+    scheduled, imaged = plan.targets_scheduled, plan.problem.targets_imaged
     page.heading("Map")
     with page.figure(
-        "map", "The scheduled footprints, in their passes' corridors.", chart.height_in(1)
+        "map", "The scheduled footprints. A corridor is the ground that a pass can reach.", chart.height_in(1)
     ) as figure:
         axes = figure.subplots()
         chart.draw(axes, "")
         chart.add_outlines(axes, plan.corridors, "pass corridor", "none", style.INK, alpha=0.3)
         chart.add_outlines(axes, plan.corners, "footprint", "white", style.INK)
-        chart.add_targets(axes, scheduled, "target in the schedule", "o", style.ORANGE)
-        chart.add_targets(axes, ~scheduled & ~imaged, "other target", "X", style.VERMILION)
+        chart.add_targets(axes, scheduled, "target in a scheduled footprint", "o", style.ORANGE)
+        chart.add_targets(axes, ~scheduled & ~imaged, "target not scheduled", "X", style.VERMILION)
         chart.add_targets(axes, ~scheduled & imaged, "target already imaged", "o", "white")
         chart.add_legend(figure)
 
@@ -101,49 +113,60 @@ def _draw_events(axes: Axes, plan: Handover) -> None:
     axes.set(title="Passes and contacts", ylim=(len(lines) - 0.4, -0.6))
 
 
+class _Resource(NamedTuple):
+    title: str
+    unit: str
+    courses: list[Course | None]  # for each satellite
+    limit_name: str
+    limits: set[float]
+
+
+def _resources(plan: Handover) -> list[_Resource]:
+    """Return the battery and the storage, where any satellite has them."""
+    fleet, crafts = plan.fleet, [satellite.spacecraft for satellite in plan.fleet]
+    passes = by_satellite(plan.passes)
+    strips = [{layout: plan.strips[layout] for layout in passes.get(satellite, ())} for satellite in fleet]
+    reserves = {craft.power.reserve_wh for craft in crafts if craft.power}
+    capacities = {craft.storage.capacity_mb for craft in crafts if craft.storage}
+    resources = [
+        _Resource("Battery", "Wh", list(map(charge_wh, fleet, strips)), "reserve", reserves),
+        _Resource("Storage", "MB", list(map(stored_mb, fleet, strips)), "capacity", capacities),
+    ]
+    return [resource for resource in resources if any(resource.courses)]
+
+
+def _draw_resource(axes: Axes, fleet: Sequence[Satellite], resource: _Resource) -> None:
+    few = len(fleet) <= len(style.SERIES)
+    for satellite, course in zip(fleet, resource.courses, strict=True):
+        # The space keeps a name that begins with an underscore in the legend.
+        look: dict[str, Any] = (
+            {"label": f" {satellite.name[:24]}"} if few else {"color": style.BLUE, "alpha": 0.5}
+        )
+        if course:
+            axes.plot(_days(course[0]), course[1], lw=0.9, **look)
+    for number, limit in enumerate(sorted(resource.limits)):
+        axes.axhline(limit, color=style.MUTED, ls="--", lw=1, label=None if number else resource.limit_name)
+    axes.set(title=resource.title, ylabel=resource.unit, ylim=0)
+    if axes.get_legend_handles_labels()[0]:
+        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=8, frameon=False, borderaxespad=0)
+
+
 def _add_timeline(page: Page, plan: Handover) -> None:
-    fleet = plan.fleet
-    strips = [
-        {layout: own for layout, own in plan.strips.items() if layout.satellite is one} for one in fleet
-    ]
-    powers, stores = [one.spacecraft.power for one in fleet], [one.spacecraft.storage for one in fleet]
-    panels = [
-        (
-            "Battery",
-            "Wh",
-            list(map(charge_wh, fleet, strips)),
-            "reserve",
-            {one.reserve_wh for one in powers if one},
-        ),
-        (
-            "Storage",
-            "MB",
-            list(map(stored_mb, fleet, strips)),
-            "capacity",
-            {one.capacity_mb for one in stores if one},
-        ),
-    ]
-    panels = [panel for panel in panels if any(panel[2])]
-    heights_in = [0.7 + 0.2 * min(len(fleet), MOST_SATELLITES_NAMED), *[1.9] * len(panels)]
-    first_ms, last_ms = plan.problem.window_unix_ms
-    caption = "Times are UTC. The shaded time after the plan's end is for sending the last pictures down."
-    caption += " Battery and storage follow the schedule, with a line for each satellite." * bool(panels)
+    fleet, resources, (first_ms, last_ms) = plan.fleet, _resources(plan), plan.problem.window_unix_ms
+    heights_in = [0.7 + 0.2 * min(len(fleet), MOST_SATELLITES_NAMED), *[1.9] * len(resources)]
+    caption, end_ms = "Times are UTC.", float(last_ms)
+    if resources:
+        end_ms = max(satellite.span[1] for satellite in fleet)
+        caption += (
+            " The battery and the storage are as the schedule leaves them, with a line for each satellite. "
+            "The shaded time after the plan's end is for sending the last pictures down."
+        )
     page.heading("Timeline")
     with page.figure("timeline", caption, sum(heights_in) + 0.6) as figure:
         every = figure.subplots(len(heights_in), sharex=True, squeeze=False, height_ratios=heights_in)[:, 0]
         _draw_events(every[0], plan)
-        for axes, (title, unit, courses, limit, levels) in zip(every[1:], panels, strict=True):
-            for satellite, course in zip(fleet, courses, strict=True):
-                few = len(fleet) <= len(style.SERIES)
-                look = {"label": f" {satellite.name[:24]}"} if few else {"color": style.BLUE, "alpha": 0.5}
-                if course:
-                    axes.plot(_days(course[0]), course[1], lw=0.9, **look)
-            for number, level in enumerate(sorted(levels)):
-                axes.axhline(level, color=style.MUTED, ls="--", lw=1, label=None if number else limit)
-            axes.set(title=title, ylabel=unit, ylim=0)
-            if axes.get_legend_handles_labels()[0]:
-                axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=8, frameon=False, borderaxespad=0)
-        end_ms = max(one.span[1] if panels else last_ms for one in fleet)
+        for axes, resource in zip(every[1:], resources, strict=True):
+            _draw_resource(axes, fleet, resource)
         for axes in every:
             axes.axvspan(*_days([last_ms, end_ms]), color=style.NO_DATA, alpha=0.5, lw=0, zorder=0)
             axes.grid(axis="x")
@@ -166,8 +189,16 @@ def _add_chances(page: Page, plan: Handover, chances: Chances, unreachable: dict
     page.heading("Targets")
     caption = "The chance of a clear picture by the end of each day, with the least likely first."
     if chances.runs > 1:
-        caption += f" It comes from {chances.runs:,} flights of these policies under fresh clouds."
-    header = "target", "windows", *(f"by {chances.days[day][5:]}" for day in days), "95% interval at the end"
+        caption += (
+            f" It comes from {chances.runs:,} simulated runs of these policies under generated clouds, "
+            "without the mistakes of a real cloud detector."
+        )
+    header = (
+        "target",
+        "access windows",
+        *(f"by {chances.days[day][5:]}" for day in days),
+        "95% interval at the end",
+    )
     add_rows(page, header, rows, caption, "chances.csv")
     if unreachable:
         add_rows(page, ("out of reach", "why"), list(unreachable.items()), "", "`foodsat plan --json`")

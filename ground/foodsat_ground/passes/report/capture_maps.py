@@ -11,7 +11,7 @@ from foodsat_ground.data.grid import Floats, Grid
 from foodsat_ground.orbits.ephemeris import ground_points, places_of
 from foodsat_ground.passes.campaign.campaign import Campaign
 from foodsat_ground.passes.campaign.run import PassRecord
-from foodsat_ground.passes.campaign.spots import places_of_spots
+from foodsat_ground.passes.campaign.spots import captures_at
 from foodsat_ground.passes.opportunities.layout import OrbitPass
 from foodsat_ground.passes.problem import Problem
 from foodsat_ground.passes.report.names import titles_of, top_of_scale
@@ -40,7 +40,7 @@ def _located(grid: Grid, latitude: Floats, longitude: Floats) -> Floats:
     return np.array(grid.locate(latitude, longitude))[::-1] - 0.5
 
 
-def _backdrop(problem: Problem, targets: Floats) -> tuple[Grid, Floats]:
+def _values_on_grid(problem: Problem, targets: Floats) -> tuple[Grid, Floats]:
     """Return a grid that holds the map and all targets, and the map's values on it."""
     if not (terrain := problem.terrain):
         return problem.sky_grid, np.full(problem.sky_grid.shape, np.nan)
@@ -68,7 +68,7 @@ def _captures(shown: Sequence[PassRecord], name: str, grid: Grid) -> tuple[Float
     """Return [x | y, capture], and which were cloudy."""
     cloudy = np.concatenate([is_cloudy(record.opacity[record.flown[name].spots]) for record in shown])
     places = [
-        places_of_spots(layout, record.flown[name].spots)
+        captures_at(layout, record.flown[name].spots).where.T
         for record in shown
         if isinstance(layout := record.overflight.layout, OrbitPass)
     ]
@@ -77,45 +77,63 @@ def _captures(shown: Sequence[PassRecord], name: str, grid: Grid) -> tuple[Float
     return np.array(np.divmod(shown[0].flown[name].spots, grid.cols), float)[::-1], cloudy
 
 
+def _panel_grid(count: int, aspect: float) -> tuple[int, int, float]:
+    """Return the rows and columns for so many maps of that height over width, and their height in inches."""
+    cols = count if aspect > 2 else 2 if aspect < 0.5 or count == 4 else 3
+    rows = -(-count // cols)
+    return rows, cols, rows * float(np.clip(aspect * 9 / cols, 1.2, 6 if aspect > 2 else 4)) + 1.1
+
+
+class _Backdrop:
+    """The map and the targets, which every panel shows."""
+
+    def __init__(self, problem: Problem) -> None:
+        self._targets = (
+            np.array([(each.latitude, each.longitude) for each in problem.targets]).reshape(-1, 2).T
+        )
+        self.grid, self._values = _values_on_grid(problem, self._targets)
+        self._weighted = bool(problem.terrain and problem.terrain.weighted)
+        self._limits = (0.0, 1.0) if np.isnan(self._values).all() else None
+        if self._weighted:
+            self._limits = 0, top_of_scale(self._values)
+
+    def draw(self, axes: Axes, title: str, marker_size: float, with_scale: bool = False) -> None:
+        label = "need × weight" if self._weighted else "predicted need"
+        image = draw_map(
+            axes, self._values, label, self.grid, title=title, limits=self._limits, percent=not self._weighted
+        )
+        if image.colorbar and not with_scale:
+            image.colorbar.remove()
+        if self._targets.size:
+            axes.plot(*_located(self.grid, *self._targets), **_marker(TARGET, marker_size))
+
+
 def add_capture_maps(page: Page, campaign: Campaign, shown_run: int, shown: Sequence[PassRecord]) -> None:
-    problem, titles = campaign.problem, titles_of(campaign)
-    targets = np.array([(each.latitude, each.longitude) for each in problem.targets]).reshape(-1, 2).T
-    grid, values = _backdrop(problem, targets)
-    weighted, aspect = bool(problem.terrain and problem.terrain.weighted), grid.rows / grid.cols
-    limits = (0, top_of_scale(values)) if weighted else (0, 1) if np.isnan(values).all() else None
+    """The first panel shows the ground tracks or the clouds, and each further one a policy."""
+    problem, titles, backdrop = campaign.problem, titles_of(campaign), _Backdrop(campaign.problem)
+    grid, on_map, count = backdrop.grid, bool(problem.terrain), len(titles) + 1
     captures = {name: _captures(shown, name, grid) for name in titles}
     size = float(np.clip(45 / np.sqrt(1 + len(captures["ours"][1]) + len(problem.targets)), 1.5, 5.5))
-    count = len(titles) + 1
-    panel_cols = count if aspect > 2 else 2 if aspect < 0.5 or count == 4 else 3
-    panel_rows = -(-count // panel_cols)
-    height_in = panel_rows * float(np.clip(aspect * 9 / panel_cols, 1.2, 6 if aspect > 2 else 4)) + 1.1
-    on_map = bool(problem.terrain)
-    over = ", over the map that was planned on" * on_map
-    with page.figure("captures", f"Run {shown_run}: each policy's captures{over}.", height_in) as figure:
-        every = figure.subplots(panel_rows, panel_cols, sharex=True, sharey=True).ravel()
-        for axes, name in zip(every, [None, *titles, None], strict=False):
-            if axes is not every[0] and not name:
-                axes.remove()
-                continue
-            if not name and campaign.sky and not problem.on_orbit:
-                opacity = shown[0].opacity.reshape(grid.shape)
-                draw_clouds(axes, opacity, grid, title=f"clouds: {is_cloudy(opacity).mean():.0%}")
-                axes.label_outer()
-                continue
-            label = "need × weight" if weighted else "predicted need"
-            title = titles[name] if name else "ground tracks" if problem.on_orbit else "the map"
-            image = draw_map(axes, values, label, grid, title=title, limits=limits, percent=not weighted)
-            if image.colorbar and not (axes is every[count - 1] and problem.terrain):
-                image.colorbar.remove()
-            if problem.targets:
-                axes.plot(*_located(grid, *targets), **_marker(TARGET, size))
-            if name:
-                points, cloudy = captures[name]
-                axes.plot(*points[:, cloudy], **_marker(LOST, size))
-                axes.plot(*points[:, ~cloudy], **_marker(CLEAR, size, on_map))
-            elif problem.on_orbit:
-                _draw_tracks(axes, shown, grid)
+    rows, cols, height_in = _panel_grid(count, grid.rows / grid.cols)
+    caption = f"Each policy's captures in run {shown_run}{', over the map that was planned on' * on_map}."
+    with page.figure("captures", caption, height_in) as figure:
+        first, *panels = figure.subplots(rows, cols, sharex=True, sharey=True).ravel()
+        if problem.on_orbit:
+            backdrop.draw(first, "ground tracks", size)
+            _draw_tracks(first, shown, grid)
+        elif campaign.sky:
+            opacity = shown[0].opacity.reshape(grid.shape)
+            draw_clouds(first, opacity, grid, title=f"clouds: {is_cloudy(opacity).mean():.0%}")
+        else:
+            backdrop.draw(first, "the map", size)
+        first.label_outer()
+        for axes, (name, (points, cloudy)) in zip(panels, captures.items(), strict=False):
+            backdrop.draw(axes, titles[name], size, with_scale=on_map and axes is panels[len(titles) - 1])
+            axes.plot(*points[:, cloudy], **_marker(LOST, size))
+            axes.plot(*points[:, ~cloudy], **_marker(CLEAR, size, on_map))
             axes.label_outer()
+        for unused in panels[len(titles) :]:
+            unused.remove()
         kinds = [CLEAR, *[LOST] * bool(campaign.sky), *[TARGET] * bool(problem.targets)]
         handles = [Line2D([], [], label=kind, **_marker(kind, 6, on_map)) for kind in kinds]
         figure.legend(handles=handles, loc="outside lower center", ncols=len(kinds), frameon=False)

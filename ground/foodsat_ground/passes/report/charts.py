@@ -60,8 +60,11 @@ def add_gain_over_time(
     page: Page, campaign: Campaign, tallies: Tallies, shown_run: int, shown: Sequence[PassRecord], gain: str
 ) -> None:
     many = len(campaign.problem.to_fly) > 1
-    by_pass = "The mean over runs, with its 95% interval." if len(tallies.cover) > 1 else "Pass by pass."
-    with page.figure("time", by_pass if many else f"Run {shown_run}, row by row.", 3.8) as figure:
+    caption = f"The {gain} that each policy has captured so far, "
+    caption += "pass by pass." if many else f"row by row, in run {shown_run}."
+    if many and len(tallies.cover) > 1:
+        caption += " A line is the mean over the runs, and its band is the 95% interval."
+    with page.figure("time", caption, 3.8) as figure:
         axes = figure.subplots()
         for name, title in reversed(titles_of(campaign).items()):
             line: dict[str, Any] = {

@@ -7,14 +7,14 @@ import numpy as np
 from foodsat_ground.passes.campaign.campaign import Campaign
 from foodsat_ground.passes.campaign.results import Results
 from foodsat_ground.passes.campaign.run import PassRecord
+from foodsat_ground.passes.problem import DAY_MS
 from foodsat_ground.passes.report.names import COLOURS, OURS, titles_of
-from foodsat_ground.passes.satellite import HOUR_MS
 from foodsat_ground.report.page import Page
 
-DAY_H = 24
 
-
-def add_downlink(page: Page, campaign: Campaign, results: Results, shown: Sequence[PassRecord]) -> None:
+def add_downlink(
+    page: Page, campaign: Campaign, results: Results, shown_run: int, shown: Sequence[PassRecord]
+) -> None:
     if not results.downlink:
         return
     titles = titles_of(campaign)
@@ -29,7 +29,7 @@ def add_downlink(page: Page, campaign: Campaign, results: Results, shown: Sequen
         if campaign.main_camera
         else "The board is taken to know exactly which pictures are cloudy."
     )
-    page.text(f"{order} {judged} A capture counts only if it is down in time.")
+    page.text(f"{order} {judged} A capture counts only if its picture is down by the delivery deadline.")
     rows = [
         [
             title,
@@ -42,10 +42,13 @@ def add_downlink(page: Page, campaign: Campaign, results: Results, shown: Sequen
         for each in [results.downlink[name]]
     ]
     header = ["policy", "delivered", "of those, clear", "still waiting", "overwritten", "no room"]
-    caption = "Pictures in one run. A delay runs from a clear picture's capture until all of it is down."
+    caption = (
+        "The mean number of pictures in a run. A delay is the time from a clear picture's capture until "
+        "all of it is down."
+    )
     page.table([*header, "mean delay, h", "longest, h"], rows, caption, OURS)
 
-    caption = "The worth that has reached the ground, in the run that the maps show."
+    caption = f"The worth that has reached the ground, in run {shown_run}."
     with page.figure("downlink", caption, 3.2) as figure:
         axes = figure.subplots()
         start_ms = campaign.problem.window_unix_ms[0]
@@ -59,7 +62,7 @@ def add_downlink(page: Page, campaign: Campaign, results: Results, shown: Sequen
                 if gain > 0
             ]
             times, gains = np.transpose([(start_ms, 0), *sorted(sent), (due_ms, 0)])
-            days = (times - start_ms) / HOUR_MS / DAY_H
+            days = (times - start_ms) / DAY_MS
             axes.step(days, np.cumsum(gains), where="post", color=COLOURS[name], label=title)
         axes.set(xlabel="days from the plan's start", ylabel="worth on the ground")
         axes.grid()

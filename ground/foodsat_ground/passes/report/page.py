@@ -30,16 +30,18 @@ def campaign_page(
     passes, runs, gain = len(campaign.uploaded), len(tallies.cover), _gain_name(campaign)
     one_pass = "One pass under clouds" if campaign.sky else "One pass"
     page = Page(one_pass if passes == 1 else f"A campaign of {passes:,} passes", _summary(campaign, runs))
-    for note in filter(None, (caveat, _grading_note(campaign))):
-        page.note(note)
-    page.heading("Over all")
+    if caveat:
+        page.note(caveat)
+    page.heading("Results")
     _add_headlines(page, campaign, results)
+    page.note(" ".join(filter(None, (method.caveats(campaign, runs), _grading_note(campaign)))))
+    page.text(_bound_meaning(campaign))
     _add_policies(page, campaign, results, gain)
     if campaign.sky:
         _add_bands(page, campaign, results)
     page.heading("Captured over time")
     charts.add_gain_over_time(page, campaign, tallies, shown_run, shown, gain)
-    add_downlink(page, campaign, results, shown)
+    add_downlink(page, campaign, results, shown_run, shown)
     page.heading("Where the captures fell")
     add_capture_maps(page, campaign, shown_run, shown)
     add_raw_frame(page, campaign, shown_run, shown)
@@ -51,7 +53,7 @@ def campaign_page(
         page.heading("The spacecraft")
         method.add_spacecraft(page, campaign)
     page.heading("How it was flown")
-    page.details(method.policy_details(campaign) | method.run_details(campaign, runs, shown_run))
+    page.details(method.policy_details(campaign) | method.run_details(campaign, shown_run))
     return page
 
 
@@ -64,47 +66,60 @@ def _gain_name(campaign: Campaign) -> str:
 
 def _grading_note(campaign: Campaign) -> str | None:
     if campaign.problem.terrain and not campaign.options.truth:
-        return "These figures rest on the predicted need that was planned on. --truth grades on another map."
+        return "Captures are valued by the need map that was planned on, as if it had no error; see --truth."
     if share := campaign.share_without_truth:
-        return f"The truth has no data for {share:.1%} of the map, which is graded on predicted need."
+        return (
+            f"The map of true need has no data for {share:.1%} of the area, where the predicted need counts."
+        )
     return None
 
 
+def _bound_meaning(campaign: Campaign) -> str:
+    knowing = ", even knowing every cloud in advance" * bool(campaign.sky)
+    bound = (
+        f"The clairvoyant bound is the most that any flight could capture within the pass's limits{knowing}."
+    )
+    if campaign.problem.on_orbit:
+        bound = (
+            f"The clairvoyant bound is an upper limit on what any flights could capture{knowing}, if no pass "
+            "makes more captures than the plan allows it. No flights need reach it, and other allowances "
+            "might give more."
+        )
+    return f"{bound} The total is all the worth that is still to be captured, in reach of a pass or not."
+
+
 def _summary(campaign: Campaign, runs: int) -> str:
-    problem, flights = campaign.problem, "The pass runs down the rows of the map."
-    if problem.on_orbit:
+    flights = "The pass runs down the rows of the map."
+    if campaign.problem.on_orbit:
         names = sorted({orders.policy.satellite for orders in campaign.uploaded.values()})
         days = sorted(utc_text(layout.start_unix_ms)[:10] for layout in campaign.uploaded)
         who = ", ".join(names) if len(names) <= 3 else f"{len(names)} satellites"
         when = f"on {days[0]}" if days[0] == days[-1] else f"from {days[0]} to {days[-1]}"
-        uploads = method.upload_count(campaign)
-        flights = f"{who}, {when}, on {'one upload' if uploads == 1 else f'{uploads:,} uploads'}."
+        uploads = "one upload" if campaign.upload_count == 1 else f"{campaign.upload_count:,} uploads"
+        flights = f"Simulated flights of {who}, {when}, on {uploads}."
     if not campaign.sky:
-        return f"{flights} Cloud does not matter to this plan."
-    count = "one run" if runs == 1 else f"each of {runs:,} runs"
-    return f"{flights} In {count}, all policies meet the same clouds. {campaign.sky.sky.description}"
+        return flights
+    count = "the one run" if runs == 1 else f"each of {runs:,} runs"
+    return f"{flights} In {count}, {OURS} and its baselines fly under the same clouds."
 
 
 def _add_headlines(page: Page, campaign: Campaign, results: Results) -> None:
     overall, targets = results.overall, len(campaign.problem.targets)
-    ours, cover = (
-        overall.policies["ours"],
-        f", under {overall.mean_cover:.0%} mean cover" * bool(campaign.sky),
-    )
+    ours, cover = overall.policies["ours"], f", under {overall.mean_cover:.0%} mean cloud cover"
     figures = {
-        f"of the clairvoyant bound{cover}": (ours.share_of_bound, "{:.1%}"),
-        "of the total that there is to capture": (ours.share_of_total, "{:.1%}"),
+        f"of the clairvoyant bound{cover * bool(campaign.sky)}": (ours.share_of_bound, ".1%"),
+        "of the total that there is to capture": (ours.share_of_total, ".1%"),
     }
     if targets:
-        figures[f"of {targets:,} targets reached"] = results.targets_reached["ours"], "{:,.1f}"
-    figures["what greedy captures"] = overall.ours_over_greedy, "{:.2f}×"
+        before = np.count_nonzero(campaign.problem.targets_imaged)
+        earlier = f", with the {before:,} imaged before this plan" * bool(before)
+        figures[f"of {targets:,} targets reached{earlier}"] = results.targets_reached["ours"], ",.1f"
+    figures["times what greedy captures"] = overall.ours_over_greedy, ".2f"
     if campaign.sky:
-        figures["what a plan that sees no clouds captures"] = overall.ours_over_blind, "{:.2f}×"
+        figures["times what a plan that sees no clouds captures"] = overall.ours_over_blind, ".2f"
     if campaign.sky and not targets:
-        figures["of captures lost to cloud"] = ours.share_lost, "{:.1%}"
-    page.headlines(
-        {name: form.format(each.value) for name, (each, form) in figures.items() if each.value >= 0}
-    )
+        figures["of captures lost to cloud"] = ours.share_lost, ".1%"
+    page.headlines({name: format(each, spec) for name, (each, spec) in figures.items() if each.value >= 0})
 
 
 def _add_policies(page: Page, campaign: Campaign, results: Results, gain: str) -> None:
@@ -118,39 +133,32 @@ def _add_policies(page: Page, campaign: Campaign, results: Results, gain: str) -
         "share of the total": [format(one.share_of_total, ".1%") for one in each],
         "captures": [f"{one.captures:,.1f}" for one in each],
     }
-    caption = "Means for one run, with 95% intervals. " * (overall.runs > 1)
-    caption += f"The total is {three_digits(results.total_worth)}."
+    caption = "What each policy captures in a run, on average, with 95% intervals. " * (overall.runs > 1)
+    caption += f"The total {gain} is {three_digits(results.total_worth)}."
     if campaign.sky:
         columns["lost to cloud"] = [format(one.share_lost, ".1%") for one in each]
     if campaign.problem.targets:
         columns["targets reached"] = [format(results.targets_reached[name], ",.1f") for name in titles]
     if districts:
         columns["districts reached"] = [format(results.districts_reached[name], ",.1f") for name in titles]
-        stand_in = ", which stand in for districts unless --districts is given" * (
-            not campaign.options.districts
-        )
-        caption += (
-            f" One clear capture reaches a district. The map holds {districts.count:,} "
-            f"{districts.kind}{stand_in}."
-        )
+        caption += f" One clear capture reaches a district, and the map holds {districts.count:,}."
+        if not campaign.options.districts:
+            caption += f" Since --districts is not given, {districts.kind} stand in for them."
     rows = list(zip(*columns.values(), strict=True))
     if BOUND not in titles.values():
         share = f"{overall.bound.value / results.total_worth:.1%}" if results.total_worth else ""
         rows.append((BOUND, format(overall.bound, spec), "100.0%", share, *[""] * (len(columns) - 4)))
     page.table(list(columns), rows, caption, OURS)
-    page.text(
-        "The bound is the most that one who knew every cloud could capture within the plan's allowances: no "
-        "pass makes more captures than it was allowed. Other allowances might give more. The total is all "
-        "that the map and the targets are still worth, whether or not a pass reaches them."
-    )
 
 
 def _add_bands(page: Page, campaign: Campaign, results: Results) -> None:
     page.heading("By cloud cover")
     page.text(
-        "A run's cover is the cloudy share of the footprints and targets of any worth under its passes."
+        "The runs are grouped by their cloud cover. That is the cloudy share of all the footprints and "
+        "targets that the passes could capture. The figures of a group with few runs are rough."
     )
     charts.add_bands(page, campaign, results)
+    bands = [*results.bands, results.overall] if len(results.bands) > 1 else [results.overall]
     rows = [
         [
             "all" if band is results.overall else cover_text(band),
@@ -160,29 +168,37 @@ def _add_bands(page: Page, campaign: Campaign, results: Results) -> None:
             format(band.ours_over_blind, ".2f"),
             format(band.ours_over_greedy, ".2f"),
         ]
-        for band in [*results.bands[: None if len(results.bands) > 1 else 0], results.overall]
+        for band in bands
     ]
-    header = ["cover", "runs", f"{OURS}, of the bound", "of the total", "× sees no clouds", "× greedy"]
-    page.table(header, rows, "Each run lies in one band, so the bands together are the last row.", "all")
+    header = ["cover", "runs", "share of the bound", "of the total", "times sees no clouds", "times greedy"]
+    page.table(
+        header,
+        rows,
+        f"What {OURS} captures, with 95% intervals. The last row takes all runs together.",
+        "all",
+    )
 
 
 def _add_targets(page: Page, campaign: Campaign, tallies: Tallies) -> None:
     problem, reached = campaign.problem, tallies.targets.mean(axis=0)
     visited = np.concatenate([np.unique(layout.visits["target"]) for layout in problem.to_fly])
     passes = np.bincount(visited, minlength=len(reached))
+    imaged = problem.targets_imaged
     rows = [
         [
             problem.targets[number].name + " (required)" * problem.targets[number].required,
             three_digits(problem.target_worth[number]),
             f"{passes[number]:,}",
-            f"{reached[number]:.0%}",
+            "already imaged" if imaged[number] else f"{reached[number]:.0%}",
         ]
-        for number in np.lexsort((reached, -problem.target_priority))[:LISTED_TARGETS]
+        for number in np.lexsort((reached, -problem.target_priority, imaged))[:LISTED_TARGETS]
     ]
-    which = f"The {len(rows)} of {len(reached):,} that matter most." if len(rows) < len(reached) else ""
+    caption = f"A target is reached when {OURS} captures it clear, and the picture comes down."
+    if before := np.count_nonzero(imaged):
+        caption += f" Flight logs showed {before:,} imaged before this plan, and those count as reached."
+    if len(rows) < len(reached):
+        caption += f" These are the {len(rows)} of {len(reached):,} with the highest priority."
     page.heading("Targets")
     page.table(
-        ["target", "worth left", "passes that can reach it", "runs in which it is reached"],
-        rows,
-        f"A target is reached when {OURS} captures it clear. {which}",
+        ["target", "worth left", "passes that can reach it", "runs in which it is reached"], rows, caption
     )

@@ -91,16 +91,16 @@ def add_player(page: Page, campaign: Campaign, shown_run: int, shown: Sequence[P
         "targets": described(np.arange(cells, len(cloudy))),
         "flights": flights,
     }
-    which = "Run"
+    which = "The pass in run"
     if isinstance(layout, OrbitPass):
-        which = f"{layout.satellite.name} at {utc_text(layout.start_unix_ms)[:19]}Z, in run"
+        which = f"The pass of {layout.satellite.name} at {utc_text(layout.start_unix_ms)[:19]}Z, in run"
     sentences = {
         f"{which} {shown_run}.": True,
-        f"Terrain runs from purple (worth nothing) to yellow ({three_digits(top)} and up); grey has no "
-        "data.": known.any(),
+        f"A footprint's worth runs from purple (nothing) to yellow ({three_digits(top)} or more), and grey "
+        "has no data.": known.any(),
         "Squares are targets.": len(layout.visits),
         "Clouds appear in white once the policy can see them, and the blue frame is its view.": campaign.sky,
-        "Dots are clear captures, joined in their order, and crosses are lost ones.": True,
+        "Dots are clear captures, joined in their order, and crosses are cloudy ones.": True,
     }
     caption = " ".join(sentence for sentence, holds in sentences.items() if holds)
     page.include("pass_player.html", player=player, caption=caption)

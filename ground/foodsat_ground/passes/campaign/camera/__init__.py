@@ -1,1 +1,1 @@
-"""The simulated look-ahead camera of a real pass."""
+"""The simulated look-ahead camera of a pass on an orbit."""

@@ -1,4 +1,4 @@
-"""The raw frames that one flight of a real pass receives."""
+"""The raw frames that one flight of a pass on an orbit receives."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,10 @@ from foodsat_onboard.camera import RawPixels
 
 
 class RawCamera:
-    """It serves one flight. `spots` is the opacity over each spot; with no `ground`, that is Blue Marble."""
+    """It serves one flight.
+
+    `spots` is the opacity over each spot. With no `ground`, the ground is NASA's Blue Marble.
+    """
 
     def __init__(
         self,
@@ -55,6 +58,7 @@ class RawCamera:
 
 
 def _outlines_wanted(flight: Flight, pose: Pose) -> list[Floats]:
+    """Return the outlines of the footprints that the flight would sample, by trying it on a copy."""
     policy = flight.policy
     trial = policy.resume(flight.save())
     trial.see_levels(np.zeros(policy.spots, np.uint8), pose)

@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.kernels import inlined
 from foodsat_ground.orbits.earth import WGS84_RADIUS_KM
 from foodsat_ground.orbits.ephemeris import Vector, along, dot, vector_in
 from foodsat_ground.orbits.events import sun_directions
-from foodsat_ground.passes.campaign.camera.scene import AXES_KM, RenderedScene
+from foodsat_ground.passes.campaign.camera.scene import AXES_KM, RenderedScene, camera_axes
 from foodsat_ground.passes.lookahead import LookAheadCamera, body_axes
 from foodsat_ground.passes.opportunities.layout import OrbitPass
 from foodsat_ground.weather.opacity import Opacity
@@ -58,25 +59,26 @@ def _noise() -> NDArray[np.float32]:
     return np.random.default_rng(0).standard_normal(NOISE_MASK + 1, np.float32)
 
 
-@numba.njit(cache=True, nogil=True, inline="always", fastmath=True, error_model="numpy")
+@inlined
 def _mirrored(at: float, size: int) -> tuple[int, float]:
     if not 0 <= at < size - 1:
         at = min(abs((at + size - 1) % (2 * size - 2) - size + 1), size - 1.001)
     return int(at), at - int(at)
 
 
-@numba.njit(cache=True, nogil=True, inline="always", fastmath=True, error_model="numpy")
+@inlined
 def _on_sheet(
     view: _View, point: Vector, radius: float, shape: tuple[int, ...]
 ) -> tuple[int, float, int, float]:
     tangent = point[1] / point[0]
+    # The arctangent's series is several times faster, and exact enough as far as the horizon.
     angle = tangent * (1 - tangent**2 * (1 / 3 - tangent**2 * (1 / 5 - tangent**2 / 7)))
     row, down = _mirrored(view.first_row + angle * view.pixels_a_radian, shape[0])
     col, right = _mirrored(view.first_col + point[2] / radius * view.pixels_a_radian, shape[1])
     return row, down, col, right
 
 
-@numba.njit(cache=True, nogil=True, inline="always", fastmath=True, error_model="numpy")
+@inlined
 def _between(sheet: NDArray, at: tuple[int, float, int, float]) -> float:
     row, down, col, right = at
     above = sheet[row, col] * (1 - right) + sheet[row, col + 1] * right
@@ -84,7 +86,7 @@ def _between(sheet: NDArray, at: tuple[int, float, int, float]) -> float:
     return above + down * (below - above)
 
 
-@numba.njit(cache=True, nogil=True, inline="always", fastmath=True, error_model="numpy")
+@inlined
 def _light(view: _View, x: float, y: float, ground: NDArray[np.uint8], opacity: Opacity) -> Vector:
     """Return the red, green and blue levels along one ray."""
     start, sun, radius = vector_in(view.vectors, 0), vector_in(view.vectors, 4), view.cloud_radius
@@ -108,6 +110,7 @@ def _light(view: _View, x: float, y: float, ground: NDArray[np.uint8], opacity: 
     return along(seen, along(AIR, seen, -1.0), haze)
 
 
+# The steps that it calls inherit its fast arithmetic.
 @numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def _expose(
     view: _View,
@@ -145,11 +148,10 @@ def _expose(
                 line[index] = line[index - 3]
 
 
-def _view_of(layout: OrbitPass, camera: LookAheadCamera, scene: RenderedScene, pose: Pose) -> _View:
-    sheet, (frame,) = scene.sheet, layout.ephemeris.frames(pose.unix_ms - layout.start_unix_ms)
-    axes = camera.mounting @ body_axes(*pose[1:]) @ frame[1:]
+def _view_of(layout: OrbitPass, scene: RenderedScene, pose: Pose) -> _View:
+    sheet, (position, axes) = scene.sheet, camera_axes(layout, pose)
     sun = sun_directions(np.array([pose.unix_ms / 1e3])) * WGS84_RADIUS_KM
-    vectors = (np.vstack([frame[0], axes, sun]) / AXES_KM) @ sheet.basis.T
+    vectors = (np.vstack([position, axes, sun]) / AXES_KM) @ sheet.basis.T
     angle = np.arctan2(vectors[0, 1], vectors[0, 0])
     turned = vectors @ body_axes(0, 0, np.degrees(angle)).T
     first_row, first_col = ([angle, 0] - sheet.corner) / sheet.pixel_rad
@@ -179,6 +181,6 @@ def render(
     sensor = np.column_stack(
         np.broadcast_arrays(places, 1 / camera.levels_per_count, camera.offset, camera.top_count)
     )
-    view = _view_of(layout, camera, scene, pose)
+    view = _view_of(layout, scene, pose)
     _expose(view, _tangents(camera), scene.ground, scene.opacity, sharp, exposing, sensor, _noise(), frame)
     return frame

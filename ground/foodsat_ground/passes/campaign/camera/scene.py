@@ -6,7 +6,6 @@ from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
@@ -14,21 +13,27 @@ from scipy.ndimage import map_coordinates
 
 from foodsat_ground.data.grid import Floats, Grid
 from foodsat_ground.data.model.spec import PixelSpec
+from foodsat_ground.kernels import kernel
 from foodsat_ground.orbits.earth import WGS84_RADIUS_KM
 from foodsat_ground.orbits.ephemeris import POLE_KM, boresights, ground_points, places_of
+from foodsat_ground.passes.lookahead import body_axes
 from foodsat_ground.passes.opportunities.access import middles_of
 from foodsat_ground.passes.opportunities.layout import OrbitPass
 from foodsat_ground.tasking.camera import terrain_under
 from foodsat_ground.weather.drawing import draw_latent
 from foodsat_ground.weather.fields import Seed
 from foodsat_ground.weather.opacity import Opacity
+from foodsat_onboard import Pose
 
 AXES_KM = np.array([WGS84_RADIUS_KM, WGS84_RADIUS_KM, POLE_KM])
-MARGIN_KM = 300  # beyond it, a sheet is mirrored
+MARGIN_KM = 300  # beyond it a sheet is mirrored, which no footprint is near enough to show
 PIXELS_A_FOOTPRINT, FINEST_PIXEL_KM, MOST_PIXELS = 6, 0.5, 4_000_000
+# A sheet that fills a whole frame is coarser, to keep its cost down.
+WIDE_PIXELS_A_FOOTPRINT, USUAL_WIDE_PIXELS, RAYS_A_SIDE = 3, 600_000, 65
 # One height is drawn for each pass, and the board does not know it.
 CLOUD_HEIGHTS_KM = (1.0, 8.0)
-TEXTURE, TEXTURE_PX, ROUGHNESS = ((1.0, 0.2), (2.0, 0.4), (4.0, 0.4)), 512, 0.6
+TEXTURE = ((1.0, 0.2), (2.0, 0.4), (4.0, 0.4))  # lengths in pixels, each with its share of the variance
+TEXTURE_PX, ROUGHNESS = 512, 0.6
 SMOOTH_ROUNDS, FLAT_ROUNDS = 8, 1
 
 
@@ -98,16 +103,40 @@ def cloud_centres_km(layout: OrbitPass, height_km: float) -> Floats:
     return centres + back * (height_km / rise)[:, None]
 
 
-def _sheet_around(layout: OrbitPass) -> Sheet:
+def camera_axes(layout: OrbitPass, pose: Pose) -> tuple[Floats, Floats]:
+    """Return the satellite's position, and the picture's right, down and optical axis, all Earth-fixed."""
+    assert layout.camera
+    (frame,) = layout.ephemeris.frames(pose.unix_ms - layout.start_unix_ms)
+    return frame[0], layout.camera.mounting @ body_axes(*pose[1:]) @ frame[1:]
+
+
+def _ground_in_frame(layout: OrbitPass, pose: Pose) -> Floats:
+    """Return points of the ground, spread over the frame."""
+    camera = layout.camera
+    assert camera
+    position, (right, down, axis) = camera_axes(layout, pose)
+    x, y = np.meshgrid(*[np.linspace(-0.5, 0.5, RAYS_A_SIDE) / camera.focal_px] * 2)
+    rays = axis + np.outer(x * camera.width_px, right) + np.outer(y * camera.height_px, down)
+    points = ground_points(position, rays)
+    return points[np.einsum("ij,ij->i", points - position, rays) > 0]
+
+
+def _sheet_around(layout: OrbitPass, whole_frame: Pose | None) -> Sheet:
     ((position, forward, *_),) = layout.ephemeris.frames(
         (layout.lead_rows + layout.shape[0] / 2) * layout.step_ms
     )
     up, across = position / AXES_KM, np.cross(position / AXES_KM, forward / AXES_KM)
     basis = np.array([up, np.cross(across, up), across])
     basis /= np.linalg.norm(basis, axis=1, keepdims=True)
-    spots, margin = _along_and_across(basis, _lines_of_sight(layout)[0]), MARGIN_KM / WGS84_RADIUS_KM
-    corner, size = spots.min(axis=0) - margin, np.ptp(spots, axis=0) + 2 * margin
+    points = _lines_of_sight(layout)[0]
+    if whole_frame:
+        points = np.concatenate([points, _ground_in_frame(layout, whole_frame)])
+    angles, margin = _along_and_across(basis, points), MARGIN_KM / WGS84_RADIUS_KM
+    corner, size = angles.min(axis=0) - margin, np.ptp(angles, axis=0) + 2 * margin
     pixel_km = max(layout.footprint_km / PIXELS_A_FOOTPRINT, FINEST_PIXEL_KM)
+    if whole_frame:
+        usual_km = WGS84_RADIUS_KM * np.sqrt(size.prod() / USUAL_WIDE_PIXELS)
+        pixel_km = max(pixel_km, min(usual_km, layout.footprint_km / WIDE_PIXELS_A_FOOTPRINT))
     pixel_rad = max(pixel_km / WGS84_RADIUS_KM, np.sqrt(size.prod() / MOST_PIXELS))
     rows, cols = (size // pixel_rad).astype(int) + 2
     return Sheet(basis, corner, pixel_rad, (rows, cols))
@@ -121,10 +150,10 @@ def _blue_marble() -> NDArray[np.uint8]:
 
 @lru_cache(maxsize=4)
 def _cloudless(
-    layout: OrbitPass, source: GroundSource | None
+    layout: OrbitPass, source: GroundSource | None, whole_frame: Pose | None
 ) -> tuple[Sheet, tuple[Floats, Floats], NDArray[np.uint8]]:
     """NASA's Blue Marble fills in wherever the imagery has no data."""
-    sheet, globe = _sheet_around(layout), _blue_marble()
+    sheet, globe = _sheet_around(layout, whole_frame), _blue_marble()
     latitude, longitude = places = sheet.places()
     at = np.array([90 - latitude, longitude + 180]) * len(globe) / 180 - 0.5
     ground = np.stack([map_coordinates(globe[..., band], at, order=1, mode="nearest") for band in range(3)])
@@ -141,18 +170,18 @@ def _texture() -> NDArray[np.float32]:
     return draw_latent(TEXTURE, (TEXTURE_PX, TEXTURE_PX), np.random.default_rng(0))
 
 
-@numba.njit(cache=True, nogil=True)
+@kernel
 def _fit_to_spots(opacity: Opacity, centres: Floats, side_px: float, wanted: Opacity) -> None:
     """Thicken or thin the cloud until each footprint has the mean on which its capture is graded."""
     half = max(side_px / 2, 0.5)
     for round_number in range(SMOOTH_ROUNDS + FLAT_ROUNDS):
         smooth = round_number < SMOOTH_ROUNDS
         for spot in range(len(wanted)):
-            row, col = centres[spot]
-            box = opacity[
-                int(row - half + 1) : int(row + half + 1), int(col - half + 1) : int(col + half + 1)
-            ]
-            lacking, reach = wanted[spot] - box.mean(), 2 * half if smooth else half
+            row, col, total, pixels = centres[spot, 0], centres[spot, 1], np.float32(0), 0
+            for y in range(int(row - half + 1), int(row + half + 1)):
+                for x in range(int(col - half + 1), int(col + half + 1)):
+                    total, pixels = total + opacity[y, x], pixels + 1
+            lacking, reach = wanted[spot] - np.float32(total / pixels), 2 * half if smooth else half
             for y in range(max(int(row - reach + 1), 0), min(int(row + reach + 1), opacity.shape[0])):
                 for x in range(max(int(col - reach + 1), 0), min(int(col + reach + 1), opacity.shape[1])):
                     weight = 1.5 * (1 - abs(y - row) / reach) * (1 - abs(x - col) / reach) if smooth else 1.0
@@ -160,14 +189,21 @@ def _fit_to_spots(opacity: Opacity, centres: Floats, side_px: float, wanted: Opa
 
 
 def scene_of(
-    layout: OrbitPass, spots: Opacity, sky: DaySky | None, source: GroundSource | None, seed: Seed
+    layout: OrbitPass,
+    spots: Opacity,
+    sky: DaySky | None,
+    source: GroundSource | None,
+    seed: Seed,
+    whole_frame: Pose | None = None,
 ) -> RenderedScene:
-    """`spots` is the opacity over each spot. The `sky` fills in between and around them."""
-    sheet, places, ground = _cloudless(layout, source)
-    rng, pixel_km = (
-        np.random.default_rng((*np.atleast_1d(seed), *b"scene")),
-        sheet.pixel_rad * WGS84_RADIUS_KM,
-    )
+    """`spots` is the opacity over each spot. The `sky` fills in between and around them.
+
+    The scene holds the ground that the pass can reach and, for a picture that people will look at, all the
+    ground in the frame at the pose `whole_frame`.
+    """
+    sheet, places, ground = _cloudless(layout, source, whole_frame)
+    rng = np.random.default_rng((*np.atleast_1d(seed), *b"scene"))
+    pixel_km = sheet.pixel_rad * WGS84_RADIUS_KM
     height_km, opacity = rng.uniform(*CLOUD_HEIGHTS_KM), np.zeros(sheet.shape, np.float32)
     if sky:
         opacity = map_coordinates(

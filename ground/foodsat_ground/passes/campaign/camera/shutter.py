@@ -31,15 +31,13 @@ class _Turn(NamedTuple):
 
 
 class Shutter:
-    """It serves one flight."""
+    """The frames of one flight. It follows the flight's slews, to know the attitude at each exposure."""
 
     def __init__(self, layout: OrbitPass, seed: Seed, share_lost: float = 0.0) -> None:
         assert layout.camera
         self._agility, self._latency_ms = layout.satellite.agility, round(layout.camera.latency_s * 1e3)
-        rng, period_ms = (
-            np.random.default_rng((*np.atleast_1d(seed), *b"frames")),
-            layout.camera.period_s * 1e3,
-        )
+        rng = np.random.default_rng((*np.atleast_1d(seed), *b"frames"))
+        period_ms = layout.camera.period_s * 1e3
         at_ms = np.arange(-self._latency_ms - rng.random() * period_ms, layout.end_ms, period_ms).astype(int)
         unix_ms = layout.start_unix_ms + at_ms
         self.count = len(at_ms)
@@ -65,7 +63,10 @@ class Shutter:
                 yield Exposure(number, self._pose_at(self._unix_ms[number]), self._sunlit[number])
 
     def _follow(self, flight: Flight, now: int) -> None:
-        """A flight that was synchronised or resumed has no step to tell how it came to its attitude."""
+        """Add the turns since the last call: a slew and, where a target was tracked, that tracking.
+
+        A flight that was synchronised or resumed has no step to tell how it came to its attitude.
+        """
         held, wanted, start, step = self._turns[-1].last, flight.attitude_deg, now, flight.last_step
         if step["capture"] and step["end_unix_ms"] == now:
             wanted, start = (step["roll_microdeg"] / 1e6, step["pitch_microdeg"] / 1e6), step["start_unix_ms"]
@@ -81,5 +82,5 @@ class Shutter:
         )
         share = min((unix_ms - start) / duration_ms, 1)
         if from_rest:
-            share *= share * (3 - 2 * share)
+            share *= share * (3 - 2 * share)  # it speeds up, and slows down again
         return Pose(unix_ms, first[0] + share * (last[0] - first[0]), first[1] + share * (last[1] - first[1]))

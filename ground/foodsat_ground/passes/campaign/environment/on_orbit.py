@@ -1,4 +1,4 @@
-"""Real passes, one choice a step: take an opportunity, or wait."""
+"""Passes on an orbit, one choice a step: take an opportunity, or wait."""
 
 from typing import Any
 

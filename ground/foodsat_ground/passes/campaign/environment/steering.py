@@ -1,11 +1,11 @@
-"""One real pass, flown a choice at a time along the edges of its graph."""
+"""One pass on an orbit, flown a choice at a time along the edges of its graph."""
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from foodsat_ground.data.grid import Floats
+from foodsat_ground.kernels import kernel
 from foodsat_ground.passes.opportunities.graph import (
     PassGraph,
     Rest,
@@ -39,14 +39,12 @@ def most_offered(layout: OrbitPass) -> int:
     return min(rows, int(layout.mapped.sum())) * layout.shape[1] + len(layout.visits)
 
 
-@numba.njit(cache=True, nogil=True)
-def _energies_wh(graph: PassGraph, now: Start, last: int, nodes: Indices) -> Floats:
-    """Infinite where a node cannot follow `last`, or cannot be reached by a slew that begins `now`."""
-    energies = np.full(len(nodes), np.inf)
+@kernel
+def _fill_energies_wh(graph: PassGraph, now: Start, last: int, nodes: Indices, energies: Floats) -> None:
+    """Leave out the nodes that cannot follow `last`, or cannot be reached by a slew that begins `now`."""
     for index, node in enumerate(nodes):
         if can_follow(graph, now, last, node) and can_follow(graph, now, -1, node):
             energies[index] = energy_wh(graph, now, -1, node)
-    return energies
 
 
 class Steering:
@@ -69,7 +67,8 @@ class Steering:
         layout, until_ms = self.layout, self.now_ms + horizon_rows(self.layout) * self.layout.step_ms
         nodes = self._nodes[slice(*np.searchsorted(self._starts, [self.now_ms, until_ms + 1]))]
         now = start_of(layout, self.rest._replace(unix_ms=layout.start_unix_ms + self.now_ms))
-        energies = _energies_wh(self.graph, now._replace(lane=self._lane), self._last, nodes)
+        energies = np.full(len(nodes), np.inf)
+        _fill_energies_wh(self.graph, now._replace(lane=self._lane), self._last, nodes, energies)
         (possible,) = np.nonzero(np.isfinite(energies) & (energies <= self.energy_left_wh))
         earliest = possible[np.sort(np.unique(self.graph.spot[nodes[possible]], return_index=True)[1])]
         return Offer(nodes[earliest], energies[earliest])
