@@ -76,8 +76,8 @@ CASES = {
     "pass_environment: the fleet": "fg.pass_environment('fleet').reset(seed=0)",
     "build: the week, then from the cache": "fg.build('week.toml')",
     "build: the fleet, then from the cache": "fg.build('fleet.toml')",
-    "sweep: 2 weeks": "fg.sweep('week.toml', {'lookahead': [True, False]})",
-    "sweep: 2 fleets": "fg.sweep('fleet.toml', {'lookahead': [True, False]})",
+    "sweep: the week, in 2 combinations": "fg.sweep('week.toml', {'lookahead': [True, False]})",
+    "sweep: the fleet, in 2 combinations": "fg.sweep('fleet.toml', {'lookahead': [True, False]})",
     "upgrade: 7 passes of 0.1.0": "fg.upgrade(copy_of('passes-0.1.0'))",
     "upgrade: the fleet, which is up to date": "fg.upgrade('fleet')",
 }
