@@ -5,6 +5,7 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,9 @@ COMMANDS = {
     "foodsat plan --help": None,
     "foodsat build demo/mission.toml --out bundle": None,
     "foodsat inspect bundle": None,
+    "foodsat inspect demo/week/bundle": None,
+    "foodsat upgrade bundle": None,
+    "foodsat train --imagery demo/nigeria.tif --survey demo/survey.csv --out trained": None,
     "foodsat export run --out exported": None,
     "foodsat map run demo/nigeria.tif --out need.tif": None,
     "foodsat clouds masks.npy --out weather.json": None,
@@ -34,9 +38,18 @@ COMMANDS = {
     "foodsat plan large.npy --mission pass --budget 20 --out large": None,
     "foodsat simulate bundle --imagery demo/flight.tif --out report": None,
     "foodsat simulate bundle --name pass --imagery demo/flight.tif --out report": None,
+    "foodsat plan demo/week/bundle/need.tif --mission pass --spacecraft demo/cubesat.toml --targets "
+    "demo/towns.csv "
+    "--constellation altitude_km=520,local_time=10:30 --from 2026-06-01 --days 7 --replace --out week": None,
+    "foodsat simulate week --runs 10 --out flown": None,
+    "foodsat simulate week --runs 10 --imagery demo/nigeria.tif --out flown": None,
+    "foodsat coverage week flown --out coverage": None,
+    "foodsat sweep demo/week.toml --vary lookahead=on,off --out sweep-$run": None,
     "foodsat hil bundle --link local --out hil": None,
     "foodsat-onboard selftest bundle": None,
     "foodsat-onboard run bundle demo/report/frame.ppm": None,
+    "foodsat-onboard triage bundle demo/report/frame.ppm": None,
+    "foodsat-onboard bench bundle": None,
     "foodsat-fly bundle demo/report/frame.ppm": None,
 }
 ON_REAL_DATA = {
@@ -66,7 +79,9 @@ def _runner(line: str, folder: Path) -> Callable[[], tuple[float, float]]:
     """Return a function that runs the command, each time with the same, at first empty, numba cache."""
     path = os.pathsep.join([str(BIN), str(folder / "c"), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)}
-    return lambda: run_process(*shlex.split(line), cwd=folder, env=environment)
+    # A sweep resumes in a folder that it knows, so each run gets a new one.
+    lines = (line.replace("$run", str(number)) for number in count())
+    return lambda: run_process(*shlex.split(next(lines)), cwd=folder, env=environment)
 
 
 def _once(line: str, folder: Path, most_s: float) -> Figure:

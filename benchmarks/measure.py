@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -59,13 +58,20 @@ def speedup(name: str, ours_s: float, peer_s: float, at_least: float | None = No
     return Figure(name, peer_s / ours_s, "×", at_least=at_least, note=note)
 
 
+# A child's peak memory starts at its parent's, so a small process stands between the two.
+LAUNCHER = """
+import os, sys, time
+started = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ), 0)
+print(f"\\n{time.perf_counter() - started} {usage.ru_maxrss}", file=sys.stderr)
+sys.exit(status != 0)
+"""
+
+
 def run_process(*words: object, **options: Any) -> tuple[float, float]:
     """Run a command to its end. Return its seconds and its peak megabytes."""
-    with tempfile.TemporaryFile() as said:
-        started = time.perf_counter()
-        process = subprocess.Popen(list(map(str, words)), stdout=said, stderr=said, **options)
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        said.seek(0)
-        assert process.returncode == 0, f"{words}: {said.read().decode()}"
-    return seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+    command = [sys.executable, "-S", "-c", LAUNCHER, *map(str, words)]
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace", **options)
+    assert done.returncode == 0, f"{words}: {done.stdout}{done.stderr}"
+    seconds, peak = map(float, done.stderr.split()[-2:])
+    return seconds, peak / (1e6 if sys.platform == "darwin" else 1e3)
