@@ -13,14 +13,13 @@ from foodsat_ground.passes.opportunities.layout import OrbitPass, Pass
 from foodsat_ground.passes.problem import Overflight, Problem
 from foodsat_ground.passes.solver.paths import best_path
 from foodsat_ground.passes.solver.table import Allowance, Outlook
-from foodsat_ground.passes.terrain import Indices
 
 # Several policies and the bound take each pass in turn, and each would build its graph again.
 recent_graph = lru_cache(maxsize=8)(graph_of)
 
 
 def flown_along(
-    layout: Pass, graph: PassGraph, path: Indices, rest: Rest | None, worth: NDArray
+    layout: Pass, graph: PassGraph, path: NDArray[np.integer], rest: Rest | None, worth: NDArray
 ) -> PassFlown:
     """Describe a flight that starts from `rest` and captures the nodes of `path`."""
     if len(path) and isinstance(layout, OrbitPass):

@@ -39,11 +39,14 @@ PLANNED_PRIORITY = 6  # times a spot's worth; factors from 6 to 20 capture about
 WORTH_LEVELS = 256
 PASS_START = -1  # stands for the node before a flight's first
 
+# The solver's kernels pass nodes as this type, and another would compile `can_follow` again.
+Nodes = NDArray[np.intp]
+
 
 class Candidates(NamedTuple):
     """The opportunities of a pass, in the order in which they come into view."""
 
-    nodes: Indices
+    nodes: Nodes
     spots: Indices
     rows: Indices
     priorities: Floats
@@ -127,7 +130,7 @@ class GreedyOrders:
     candidates: Candidates
     allowance: Allowance
 
-    def path(self, graph: PassGraph, start: Start, clear: Flags) -> Indices:
+    def path(self, graph: PassGraph, start: Start, clear: Flags) -> Nodes:
         layout, booked = self.layout, np.empty(self.allowance.captures + 1, np.int32)
         view_rows = max(layout.look_ahead, 1)
         if isinstance(layout, OrbitPass):
@@ -158,11 +161,11 @@ def count_better_ahead(rows: Indices, worth: Floats, rivals: Floats) -> NDArray[
     return from_here_on[rows + 1, np.searchsorted(levels, worth, "right") + 1]
 
 
-def _in_order_of_view(graph: PassGraph, priorities: Floats) -> Indices:
+def _in_order_of_view(graph: PassGraph, priorities: Floats) -> Nodes:
     """Return the nodes of any worth. Within a row the best comes first, and of equals the earliest."""
     (nodes,) = np.nonzero((priorities[graph.spot] > 0) & (graph.start >= 0))
     order = np.lexsort((graph.end[nodes], -priorities[graph.spot[nodes]], graph.rank[nodes]))
-    return nodes[order].astype(np.int32)
+    return nodes[order]
 
 
 def greedy_pilot(

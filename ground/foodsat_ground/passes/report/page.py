@@ -119,7 +119,9 @@ def _add_headlines(page: Page, campaign: Campaign, results: Results) -> None:
         figures["times what a plan that sees no clouds captures"] = overall.ours_over_blind, ".2f"
     if campaign.sky and not targets:
         figures["of captures lost to cloud"] = ours.share_lost, ".1%"
-    page.headlines({name: format(each, spec) for name, (each, spec) in figures.items() if each.value >= 0})
+    texts = {name: format(each, spec) for name, (each, spec) in figures.items() if each.value >= 0}
+    # A narrow box may break its line before the interval.
+    page.headlines({name: text.replace("\N{NO-BREAK SPACE}±", " ±") for name, text in texts.items()})
 
 
 def _add_policies(page: Page, campaign: Campaign, results: Results, gain: str) -> None:
