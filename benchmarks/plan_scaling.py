@@ -1,8 +1,12 @@
 """How the time and the memory of planning passes grow with ten times the satellites, days or targets.
 
-The inputs are ones that nothing was tuned to: a Walker constellation at 53° over South-East Asia. The time is
-the CPU time of `plan_passes` in a process that has planned before, so that start-up does not flatter a ratio.
+The inputs are ones that nothing was tuned to: a Walker constellation over South-East Asia. It is
+sun-synchronous, since on other orbits the share of passes in daylight changes from week to week, and ten
+times the days would not be ten times the work. Each note gives the number of passes that got a policy.
+
+The time is the CPU time of `plan_passes` in a process that has planned before, so start-up is left out.
 The memory is the peak of what the call allocates, in a run of its own, since tracing slows it down.
+The products are left out of all but one mission, since their fixed cost would also flatter a ratio.
 """
 
 import contextlib
@@ -25,7 +29,7 @@ from foodsat_ground.data.grid import WGS84, Grid
 from foodsat_ground.data.maps.need_map import NeedMap, write_need_map
 
 FACTOR, MOST_GROWTH = 10, 12
-WEST, SOUTH, EAST, NORTH = 98, 10, 108, 22
+WEST, SOUTH, EAST, NORTH = 98, 12, 108, 17
 FREE = """
 [attitude]
 max_rate_deg_s = 1.5
@@ -55,23 +59,37 @@ downlink_mbit_s = 2
 
 
 class Size(NamedTuple):
-    satellites: int = 3
-    days: int = 3
-    targets: int = 100
+    satellites: int
+    days: int
+    targets: int
 
 
 class Mission(NamedTuple):
     name: str
     has_map: bool
-    has_targets: bool
+    size: Size  # the smaller one
+    grown: tuple[str, ...] = Size._fields
+    pitch: bool = False
     cloud: bool = True
+    products: bool = False
 
 
-MISSIONS = (
-    Mission("a map", True, False),
-    Mission("targets", False, True),
-    Mission("targets, without cloud", False, True, cloud=False),
-    Mission("a map and targets", True, True),
+MAP = Mission("a map", True, Size(6, 5, 0), ("satellites", "days"))
+TARGETS = Mission("targets", False, Size(6, 5, 150), pitch=True)
+BOTH = Mission("a map and targets", True, Size(6, 5, 150))
+# So many that even the larger plans cannot capture them all, which would end the search at once.
+CLOUDLESS = Mission("targets without cloud", False, Size(3, 5, 2500), ("satellites", "days"), cloud=False)
+CROWDED = Mission("crowded targets without cloud", False, Size(3, 5, 400), ("targets",), True, cloud=False)
+PRODUCTS = Mission("a map and targets, and the products", True, Size(3, 3, 100), products=True)
+MISSIONS = MAP, TARGETS, BOTH, CLOUDLESS, CROWDED, PRODUCTS
+# Without --full: a mission, whether it has a battery and a station, and whether its memory is measured.
+QUICK = (
+    (MAP, False, False),
+    (TARGETS, False, False),
+    (BOTH, True, True),
+    (CLOUDLESS, True, True),
+    (CROWDED, False, False),
+    (PRODUCTS, True, False),
 )
 
 
@@ -91,36 +109,38 @@ def _write_targets(path: Path, count: int) -> Path:
     return path
 
 
-def planning(folder: Path, mission: Mission, spacecraft: str, size: Size) -> Callable[[], object]:
-    """Write the inputs, and return the call that plans on them."""
-    (folder / "spacecraft.toml").write_text(spacecraft, encoding="utf-8")
+def planning(folder: Path, mission: Mission, spacecraft: str, size: Size) -> Callable[[], int]:
+    """Write the inputs, and return a call that plans on them and counts the passes."""
+    attitude = f"[attitude]\npitch = {str(mission.pitch).lower()}"
+    (folder / "spacecraft.toml").write_text(spacecraft.replace("[attitude]", attitude), encoding="utf-8")
     need = _write_map(folder / "need.tif") if mission.has_map else None
     options: dict[str, Any] = {
-        "constellation": f"altitude_km=550,inclination_deg=53,satellites={size.satellites},planes=3",
+        "constellation": f"altitude_km=550,local_time=11:00,satellites={size.satellites},planes=3",
         "spacecraft": folder / "spacecraft.toml",
         "start": "2026-03-01",
         "days": size.days,
         "budget": 20,
         "cloud": mission.cloud,
+        "products": mission.products,
     }
-    if mission.has_targets:
+    if size.targets:
         options["targets"] = _write_targets(folder / "targets.csv", size.targets)
 
-    def plan() -> object:
+    def plan() -> int:
         with tempfile.TemporaryDirectory() as out, contextlib.redirect_stderr(io.StringIO()):
-            return fg.plan_passes(need, out=Path(out, "bundle"), **options)
+            return len(fg.plan_passes(need, out=Path(out, "bundle"), **options).summary["passes"])
 
     return plan
 
 
-def _cpu_seconds(plan: Callable[[], object]) -> float:
+def _cpu_seconds_and_passes(plan: Callable[[], int]) -> tuple[float, int]:
     gc.collect()
     started = time.process_time()
-    plan()
-    return time.process_time() - started
+    passes = plan()
+    return time.process_time() - started, passes
 
 
-def _peak_mb(plan: Callable[[], object]) -> float:
+def _peak_mb(plan: Callable[[], int]) -> float:
     gc.collect()
     tracemalloc.start()
     plan()
@@ -130,16 +150,17 @@ def _peak_mb(plan: Callable[[], object]) -> float:
 
 
 def _growth(folder: Path, mission: Mission, limited: bool, with_memory: bool) -> Iterator[Figure]:
-    spacecraft, small = LIMITED if limited else FREE, Size()
+    spacecraft, small = LIMITED if limited else FREE, mission.size
     plan = planning(folder, mission, spacecraft, small)
-    small_s = min(_cpu_seconds(plan) for _ in range(3))  # the first loads the libraries
+    small_s, few = min(_cpu_seconds_and_passes(plan) for _ in range(3))  # the first loads the libraries
     small_mb = _peak_mb(plan) if with_memory else 0
-    for axis in Size._fields if mission.has_targets else ("satellites", "days"):
+    for axis in mission.grown:
         count = getattr(small, axis)
         plan = planning(folder, mission, spacecraft, small._replace(**{axis: FACTOR * count}))
         limits = "with a battery and a station" if limited else "with no battery or station"
-        name, seconds = f"{mission.name}, {limits}: {count} to {FACTOR * count:,} {axis}", _cpu_seconds(plan)
-        note = f"{duration_text(small_s)} to {duration_text(seconds)}"
+        name = f"{mission.name}, {limits}: {count:,} to {FACTOR * count:,} {axis}"
+        seconds, many = _cpu_seconds_and_passes(plan)
+        note = f"{duration_text(small_s)} to {duration_text(seconds)}, for {few} and {many} passes"
         yield Figure(f"{name}, CPU time", seconds / small_s, "×", at_most=MOST_GROWTH, note=note)
         if with_memory:
             peak_mb = _peak_mb(plan)
@@ -150,7 +171,5 @@ def _growth(folder: Path, mission: Mission, limited: bool, with_memory: bool) ->
 def figures(full: bool) -> Iterator[Figure]:
     gc.set_threshold(200_000)  # as the `foodsat` command does
     with tempfile.TemporaryDirectory() as folder:
-        for mission, limited in product(MISSIONS, (False, True)):
-            # One mission for each of the two planners: that under cloud, and that by prices.
-            with_memory = full or (limited and mission in MISSIONS[-2:])
-            yield from _growth(Path(folder), mission, limited, with_memory)
+        for case in product(MISSIONS, (False, True), (True,)) if full else QUICK:
+            yield from _growth(Path(folder), *case)

@@ -13,14 +13,20 @@ def _worth(value: float) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
+def _counted(number: int, one: str, many: str = "") -> str:
+    return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"
+
+
 def _limits(each: Facts) -> str:
-    limits = [f"{each['rows']}×{each['cols']} cells"] * (each["cols"] > 1 or "slew" in each)
+    cells, captures = f"{each['rows']}×{each['cols']} cells", _counted(each["budget"], "capture")
     if "slew" in each:
-        limits += [f"slew {each['slew']}", f"{each['budget']} captures"]
-        return ", ".join(limits + [f"{each['min_gap']} rows between them"] * bool(each["min_gap"]))
-    limits += [f"{each['targets']} named places"] * bool(each["targets"])
+        gap = f", {_counted(each['min_gap'], 'row')} between them" if each["min_gap"] else ""
+        return f"{cells}, slew {each['slew']}, {captures}{gap}"
+    parts = [cells] if each["cols"] > 1 else []
+    if each["targets"]:
+        parts.append(_counted(each["targets"], "named place"))
     energy = f" and {each['energy_wh']:.3g} Wh" if each["energy_wh"] is not None else ""
-    return ", ".join([*limits, f"up to {each['budget']} captures{energy}"])
+    return ", ".join([*parts, f"up to {captures}{energy}"])
 
 
 def _listed(lines: list[str]) -> Iterator[str]:
@@ -68,7 +74,7 @@ def _passes_on_orbit(facts: Facts) -> Iterator[str]:
     if len(designs) > LISTED_DESIGNS:
         yield f"--json lists {len(designs) - LISTED_DESIGNS} more designs."
     if skipped := facts["skipped_satellites"]:
-        yield f"Skipped {len(skipped):,} satellite(s):"
+        yield f"Skipped {_counted(len(skipped), 'satellite')}:"
         yield from _listed([f"{name}: {reason}" for name, reason in skipped.items()])
     yield f"Passes with captures: {len(passes):,}. Satellites: {len({each['satellite'] for each in passes})}."
     yield from _listed(
@@ -79,14 +85,11 @@ def _passes_on_orbit(facts: Facts) -> Iterator[str]:
         yield from _listed([f"{name}: {reason}." for name, reason in unreachable.items()])
     named = f", at {facts['scheduled_targets']:,} of {facts['targets']:,} targets" if facts["targets"] else ""
     yield (
-        f"schedule.csv expects {facts['scheduled_captures']:,} captures{named}, worth "
+        f"schedule.csv expects {_counted(facts['scheduled_captures'], 'capture')}{named}, worth "
         f"{_worth(facts['scheduled_worth'])}."
     )
     if left_out := facts.get("required_left_out"):
-        yield (
-            f"{len(left_out):,} required target(s) within reach are not scheduled, for want of room or of a "
-            "clear forecast:"
-        )
+        yield "These required targets are within reach, but lack room or a clear forecast:"
         yield from _listed(left_out)
     if (facts.get("chance_runs") or 0) > 1:
         yield (
@@ -98,9 +101,9 @@ def _passes_on_orbit(facts: Facts) -> Iterator[str]:
     if facts["upper_bound"]:
         yield f"No schedule can be worth more than {_worth(facts['upper_bound'])}."
     if facts["kept_passes"]:
-        yield f"Kept {facts['kept_passes']:,} earlier pass(es) of this plan."
+        yield f"Kept {_counted(facts['kept_passes'], 'earlier pass', 'earlier passes')} of this plan."
     if replaced := facts["replaced_passes"]:
-        yield f"Replaced {len(replaced):,} pass(es):"
+        yield f"Replaced {_counted(len(replaced), 'pass', 'passes')}:"
         yield from _listed(replaced)
 
 

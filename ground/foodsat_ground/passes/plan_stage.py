@@ -12,7 +12,7 @@ from foodsat_ground.passes.opening import OpenedProblem, open_map_pass, open_rea
 from foodsat_ground.passes.opportunities.layout import MapPass, Pass
 from foodsat_ground.passes.phases import slow_phases_shown
 from foodsat_ground.passes.problem import Problem
-from foodsat_ground.passes.schedule import COLUMNS, LIKELY, expected_captures, read_schedule
+from foodsat_ground.passes.schedule import COLUMNS, expected_captures, read_schedule
 from foodsat_ground.passes.settings import MAX_LOOK_AHEAD, PassOptions
 from foodsat_ground.passes.store import problem_bytes, problem_file
 from foodsat_ground.stage import Facts
@@ -84,14 +84,12 @@ def solve_passes(inputs: PlanInputs, settings: PassOptions, opened: OpenedProble
 
 def _required_left_out(problem: Problem, scheduled: set[str | None]) -> list[str]:
     """Name those that a pass reaches, and that no log shows as captured."""
-    offered = {int(number) for layout in problem.passes for number in layout.visits["target"]}
+    offered = {number for layout in problem.passes for number in layout.visits["target"].tolist()}
+    imaged = problem.targets_imaged
     return [
         target.name
         for number, target in enumerate(problem.targets)
-        if target.required
-        and number in offered
-        and problem.target_worth[number] > LIKELY * (target.worth or 0)
-        and target.name not in scheduled
+        if target.required and number in offered and not imaged[number] and target.name not in scheduled
     ]
 
 

@@ -133,7 +133,7 @@ def shortfall(account: Account) -> tuple[int, int]:
 
 def empty_account(reservoir: Reservoir, uses: int) -> Account:
     leaves = 1 << (2 * uses).bit_length() if reservoir.capacity < np.inf else 1
-    return Account(reservoir, np.tile(Effect(), (2 * leaves, 1)))
+    return Account(reservoir, np.full((2 * leaves, len(Effect._fields)), Effect()))
 
 
 @kernel

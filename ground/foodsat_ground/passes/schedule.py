@@ -21,7 +21,7 @@ COLUMNS = (
     *("satellite", "start_utc", "end_utc", "latitude", "longitude", "roll_deg", "pitch_deg"),
     *("target", "worth", "footprint_km", "heading_deg", "policy", "row", "col"),
 )
-LIKELY = 0.5  # a chance above which the schedule expects a thing to happen
+LIKELY = 0.5  # the forecast chance of cloud above which the schedule expects it
 
 
 def capture_rows(problem: Problem, layout: Pass, flown: PassFlown, worth: Floats) -> Iterator[dict[str, Any]]:

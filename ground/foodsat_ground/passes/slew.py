@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.kernels import jitable, kernel
+from foodsat_ground.kernels import inlined, jitable, kernel
 from foodsat_ground.orbits.ephemeris import Vector, dot
 from foodsat_ground.passes.spacecraft import Spacecraft
 from foodsat_onboard.native import lib
@@ -62,6 +62,16 @@ def _slew_by_cosine_s(agility: Agility, cosine: float) -> float:
 def slew_between_s(agility: Agility, last: Vector, first: Vector) -> float:
     """Return the time to turn from one inertial line of sight to another, and settle."""
     return _slew_by_cosine_s(agility, dot(last, first))
+
+
+@inlined
+def fits_slew(agility: Agility, last: Vector, first: Vector, spare_ms: int) -> bool:
+    """Tell whether there is time for that slew."""
+    # Most that fail would fail even at the top rate throughout, which needs no arc cosine to tell.
+    widest = math.radians((spare_ms / 1e3 - agility.settle_s) * agility.rate_deg_s + abs(agility.margin_deg))
+    if spare_ms < 0 or widest < 0 or 2 - 2 * dot(last, first) > widest * widest:
+        return False
+    return spare_ms >= 1e3 * slew_between_s(agility, last, first)
 
 
 @kernel

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import KM_PER_DEGREE, Floats, Grid, nearest_turn
 from foodsat_ground.data.maps.need_map import Layer
+from foodsat_ground.passes.phases import phase
 from foodsat_shared import FoodsatError
 
 Indices = NDArray[np.int32]
@@ -180,7 +181,8 @@ class PatchGrid:
         values = np.full(self.count + 1, np.nan, np.float32)
         if self.footprint_km is None:
             values[:-1] = pooled.ravel()
-        for first in range(0, self.count if self.footprint_km else 0, PATCHES_A_READ):
+            return values
+        for first in phase(range(0, self.count, PATCHES_A_READ), "Laying the map on the ground"):
             patches = np.arange(first, min(first + PATCHES_A_READ, self.count))
             values[patches] = values_at(pooled, self.pooled_grid, *self.places(patches))
         return values

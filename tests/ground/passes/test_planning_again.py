@@ -62,3 +62,9 @@ def test_required_targets_that_find_no_room_are_named(tmp_path):
     assert reach.summary["required_left_out"] == []
     full = spacecraft(storage={"capacity_mb": 50})
     assert plan_for(tmp_path, full, None, targets, cloud=False, days=8).summary["required_left_out"] == ["B"]
+
+
+def test_required_target_of_no_worth_is_named_too(tmp_path):
+    targets = "name,lat,lon,required,worth\nA,9.6,6.1,yes,2\nB,14,7,yes,0\n"
+    full = spacecraft(storage={"capacity_mb": 50})
+    assert plan_for(tmp_path, full, None, targets, cloud=False, days=8).summary["required_left_out"] == ["B"]

@@ -26,7 +26,7 @@ class Timeline(NamedTuple):
     agility: Agility
     begin: float  # when the plan starts, at nadir
     nadir: Vector
-    first_after: Nodes  # the first node that starts after each one ends
+    first_after: Nodes  # the first node that starts after each one has ended, and there was time to settle
     least_cosines: Floats  # of the turn that each whole number of seconds allows
 
 
@@ -47,7 +47,7 @@ def timeline_of(
         agility=agility,
         begin=float(begin_unix_ms),
         nadir=tuple(turned(ephemeris.frames(begin_ms)[0, 3], EARTH_RAD_PER_MS * begin_ms)),
-        first_after=np.searchsorted(start, end),
+        first_after=np.searchsorted(start, end + int(1e3 * agility.settle_s)),
         least_cosines=least_cosines(agility, 1.0, int(slew_s(agility, 180.0)) + 3),
     )
 

@@ -34,6 +34,9 @@ POINTING_MARGIN_DEG = 0.006
 FASTEST_TRACK_RAD_MS = 1.3e-6  # of the point below a satellite, about the Earth's centre
 SCAN_STEP_MS = 20_000
 SCAN_STEP_RAD = FASTEST_TRACK_RAD_MS * SCAN_STEP_MS
+# How far the plane of an orbit turns over the ground in a step: the Earth's rotation, and precession.
+PLANE_STEP_RAD = 7.6e-8 * SCAN_STEP_MS
+PLANE_WOBBLE_RAD = 0.004  # within an orbit, from the Earth's flattening
 APPROACHES_AT_ONCE = 2**16
 RATE_SEARCH_STEP_MS = 250
 MOST_SWEEPS = 5
@@ -89,9 +92,11 @@ def widest_reach_rad(ephemeris: Ephemeris, off_nadir_deg: float) -> float:
 
 
 def _scanned_track(ephemeris: Ephemeris) -> Floats:
-    """Return the unit vector from the Earth's centre to the satellite, every SCAN_STEP_MS."""
-    positions = ephemeris.states(np.arange(0, (len(ephemeris.knots) - 1) * KNOT_MS + 1, SCAN_STEP_MS))[:, 0]
-    return positions / np.linalg.norm(positions, axis=1, keepdims=True)
+    """Return two unit vectors for every SCAN_STEP_MS: up to the satellite, and normal to its orbit."""
+    track = ephemeris.states(np.arange(0, (len(ephemeris.knots) - 1) * KNOT_MS + 1, SCAN_STEP_MS))
+    positions, velocities = track.swapaxes(0, 1)
+    track[:, 1] = np.cross(positions, velocities + np.cross([0, 0, EARTH_RAD_PER_MS * 1e3], positions))
+    return (track / np.linalg.norm(track, axis=2, keepdims=True)).reshape(-1, 6)
 
 
 @kernel
@@ -102,16 +107,19 @@ def _next_approach(track: Floats, directions: Floats, reach: float, step: int, e
     """
     first, least_cosine = -1, math.cos(reach + SCAN_STEP_RAD)
     while step < end:
-        below, cosine = vector_in(track, step), -1.0
+        up, normal, cosine, off_plane = vector_in(track, step), vector_in(track, step, 3), -1.0, 1.0
         for index in range(len(directions)):
-            cosine = max(cosine, dot(below, vector_in(directions, index)))
+            direction = vector_in(directions, index)
+            cosine, off_plane = max(cosine, dot(up, direction)), min(off_plane, abs(dot(normal, direction)))
         if cosine > least_cosine:
             first, step = step if first < 0 else first, step + 1
         elif first >= 0:
             break
         else:
-            # A chord is shorter than its arc, so no step that is near is skipped.
-            step += max(int((math.sqrt(2 - 2 * cosine) - reach) / SCAN_STEP_RAD), 1)
+            # Both distances understate an arc, so no step that is near is skipped. The plane turns slowly.
+            by_track = (math.sqrt(2 - 2 * cosine) - reach) / SCAN_STEP_RAD
+            by_plane = (off_plane - reach - SCAN_STEP_RAD - PLANE_WOBBLE_RAD) / PLANE_STEP_RAD
+            step += int(max(max(by_track, by_plane), 1.0))
     return step if first < 0 else first, step
 
 

@@ -29,7 +29,7 @@ from foodsat_ground.orbits.ephemeris import (
     vector_in,
 )
 from foodsat_ground.passes.opportunities.layout import MapPass, OrbitPass, Pass, Visits
-from foodsat_ground.passes.slew import Agility, least_cosines, slew_between_s
+from foodsat_ground.passes.slew import Agility, fits_slew, least_cosines, slew_between_s
 from foodsat_ground.passes.terrain import Indices
 from foodsat_shared import FoodsatError
 
@@ -93,9 +93,7 @@ def _slew_ms(graph: PassGraph, start: Start, node: int, to: int) -> float:
 def slews_in_time(graph: PassGraph, node: int, to: int) -> bool:
     """Tell whether there is time to slew between two nodes, of which one or both are named places."""
     spare_ms = graph.start[to] - graph.end[node]
-    return spare_ms >= 0 and spare_ms >= 1e3 * slew_between_s(
-        graph.agility, vector_in(graph.sights, node, 3), vector_in(graph.sights, to)
-    )
+    return fits_slew(graph.agility, vector_in(graph.sights, node, 3), vector_in(graph.sights, to), spare_ms)
 
 
 @jitable

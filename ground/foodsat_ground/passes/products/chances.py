@@ -17,6 +17,7 @@ from foodsat_ground.passes.fleet.pilots import Flags, PassFlown, Rests
 from foodsat_ground.passes.fleet.planner import by_satellite
 from foodsat_ground.passes.fleet.upload import Uploaded
 from foodsat_ground.passes.opportunities.layout import OrbitPass
+from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.problem import Problem
 from foodsat_ground.passes.settings import DAY_MS, CampaignOptions
 from foodsat_ground.weather.opacity import cloud_levels, is_cloudy
@@ -138,7 +139,8 @@ def chances_of(problem: Problem, orders: Uploaded, runs: int | None) -> Chances:
         last_ms = max(last_ms, layout.end_unix_ms)
     days = np.arange(first_ms // DAY_MS, last_ms // DAY_MS + 1)
     hits, done, (fewest, most) = np.zeros((len(imaged), len(days))), 0, USUAL_RUNS
-    while done < ((runs or most) if problem.weather and flights.passes else 1):
+    planned = (runs or most) if problem.weather and flights.passes else 1
+    for _ in phase(range(planned), "Estimating chances"):
         hits += flights.first_clear_days(FIRST_RUN + done)[:, None] <= days
         done += 1
         if not runs and done >= fewest and flights.has_worked_enough:

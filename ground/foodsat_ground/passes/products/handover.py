@@ -15,6 +15,7 @@ from foodsat_ground.passes.fleet.upload import Uploaded
 from foodsat_ground.passes.flight_log import Captures, TargetIndex, captures_of
 from foodsat_ground.passes.opportunities.access import spans_of
 from foodsat_ground.passes.opportunities.layout import OrbitPass, centres_at
+from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.problem import Problem
 from foodsat_ground.passes.products.attitude import Strip, span_of, strips_of
 from foodsat_ground.passes.satellite import Satellite
@@ -119,7 +120,8 @@ class Handover:
         return sorted(rows, key=lambda row: row["start_utc"])
 
     def _accesses(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        for layout in (each for each in self.problem.to_fly if isinstance(each, OrbitPass)):
+        layouts = [each for each in self.problem.to_fly if isinstance(each, OrbitPass)]
+        for layout in phase(layouts, "Listing access windows"):
             listed = (
                 {one.number for one in self.orders[layout].policy.targets} if layout in self.orders else set()
             )

@@ -79,6 +79,12 @@ def _merge(lines: Lines, into: int, one: int, other: int) -> None:
     _maximum(lines, into, one, other, NO_GAIN, 0)
 
 
+@inlined
+def _betters(lines: Lines, one: int, other: int) -> bool:
+    """Tell whether line `one` is higher than line `other` anywhere."""
+    return _maximum(lines, len(lines) // 2 - 1, other, one, NO_GAIN, 0)
+
+
 class _Work(NamedTuple):
     """What the induction on an orbit keeps beside its result."""
 
@@ -110,6 +116,24 @@ def _merge_lanes(
             _merge(work.lines, onward, onward, as_index(slots[to_row * graph.lanes + other]))
 
 
+@inlined
+def _merge_tested(
+    graph: PassGraph, nodes: Indices, work: _Work, node: int, newest: int, far_slot: int
+) -> None:
+    """Raise the onward line over slews to or from a named place, which `gaps` does not hold.
+
+    From a footprint it tries the slots of named places, and otherwise all, from number `newest` down.
+    """
+    lines, on_map = work.lines, node < graph.rows * graph.lanes
+    best, onward = len(lines) // 2, len(lines) - 1
+    for index in range(newest, 0, -1):
+        slot = work.named_slots[index] if on_map else index
+        if slot <= far_slot or not _betters(lines, best + slot, onward):
+            break
+        if _betters(lines, slot, onward) and slews_in_time(graph, node, as_index(nodes[slot])):
+            _merge(lines, onward, onward, slot)
+
+
 @kernel
 def _induce_on_orbit(
     graph: PassGraph, gains: Gains, spent: int, nodes: Indices, slots: Indices, counts: Indices, work: _Work
@@ -138,13 +162,7 @@ def _induce_on_orbit(
         _merge(lines, onward, best + far_slot, best + far_slot)
         if on_map:
             _merge_lanes(graph, slots, work, row, lane, near_count, far_slot)
-        # A slew to or from a named place has no entry in `gaps`, so each is tested.
-        for index in range(named_count if on_map else later_slot, 0, -1):
-            slot = work.named_slots[index] if on_map else index
-            if slot <= far_slot:
-                break
-            if slews_in_time(graph, node, as_index(nodes[slot])):
-                _merge(lines, onward, onward, slot)
+        _merge_tested(graph, nodes, work, node, named_count if on_map else later_slot, far_slot)
 
         # Capture here, or wait in the lane.
         lines[count + 1, 0] = lines[best + count + 1, 0] = 0
@@ -164,10 +182,12 @@ def _induce_on_orbit(
 @inlined
 def _merge_cells(lines: Lines, into: int, rows: int, cols: int, row: int, col: int, radius: int) -> None:
     """Set line `into` to the best of a row's cells within `radius` of a column; to 0 below the last row."""
-    _merge(lines, into, 0, 0)
-    if row < rows:
-        for other in range(max(col - radius, 0), min(col + radius + 1, cols)):
-            _merge(lines, into, into, (rows - row) * cols - other)
+    width, first_slot = lines.shape[1], (rows - row) * cols
+    for left in range(width % VECTOR, width, VECTOR):
+        at = into * width + left
+        _larger(lines, at, left, left, NO_GAIN)
+        for other in range(max(col - radius, 0), min(col + radius + 1, cols) if row < rows else 0):
+            _larger(lines, at, at, (first_slot - other) * width + left, NO_GAIN)
 
 
 @kernel
@@ -192,9 +212,9 @@ def _induce_down_map(
 
 
 def _blank_lines(slots: int, width: int) -> Lines:
-    """Return [values | best, slot, captures left], with slot 0 and with room to work in after the last."""
+    """Return [values | best, slot, captures left], with slot 0, and a line to work in after each half."""
     lines = np.empty((2, slots + 3, width), np.float32)
-    lines[:, 0] = lines[1, -1] = 0
+    lines[:, 0] = lines[:, -1] = 0
     return lines
 
 
