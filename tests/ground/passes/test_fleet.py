@@ -7,6 +7,7 @@ import tomlkit
 import foodsat_ground as fg
 from foodsat_ground.cli.pass_words import describe_plan
 from foodsat_ground.passes.campaign.opening import open_campaign
+from foodsat_ground.passes.fleet.reservations import Reservations
 from foodsat_ground.passes.settings import CampaignOptions
 from foodsat_ground.passes.spacecraft import read_spacecraft
 from foodsat_ground.passes.store import read_problem
@@ -196,3 +197,13 @@ def test_baselines_may_use_every_pass_that_the_battery_can_spare(tmp_path):
     plan = plan_for(tmp_path, spacecraft(power=POWER), None, TOWNS, TRAIN, satellite="*", cloud=False)
     allowances = open_campaign(open_plan(plan.path, None), CampaignOptions()).first_allowances
     assert len(allowances) > 2 and all(each.captures for each in allowances.values())
+
+
+def test_reserving_ground_keeps_a_fleet_from_capturing_it_twice(tmp_path, monkeypatch):
+    def clear_worth(name):
+        plan = plan_for(tmp_path / name, spacecraft(), elements=TRAIN, satellite="FOOD", budget=12)
+        return sum(row["worth"] for rows in flown_rows(plan, 12) for row in rows)
+
+    reserved = clear_worth("reserved")
+    monkeypatch.setattr(Reservations, "reserve", lambda *_: None)
+    assert reserved > 1.01 * clear_worth("unreserved")

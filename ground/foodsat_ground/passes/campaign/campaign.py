@@ -19,6 +19,7 @@ from foodsat_ground.passes.campaign.greedy import greedy_pilot
 from foodsat_ground.passes.campaign.main_camera import MainCamera
 from foodsat_ground.passes.campaign.spots import PlacesHeld
 from foodsat_ground.passes.districts import Districts, Squares
+from foodsat_ground.passes.fleet.ledger import Ledger
 from foodsat_ground.passes.fleet.outlook import Forecaster
 from foodsat_ground.passes.fleet.pilots import Orders, Pilot, policy_pilot
 from foodsat_ground.passes.fleet.planner import Allowances, Interruptible, Planner
@@ -41,6 +42,7 @@ PILOTS: dict[str, Pilot] = {
     "ours": policy_pilot,
     "greedy": greedy_pilot,
 }
+FIXED_SCHEDULES = ("straight_down", "blind")
 
 
 class Interruption(threading.Event):
@@ -162,8 +164,20 @@ class Campaign:
         if policy == "ours":
             return {layout: self.uploaded[layout] for layout in self.first_passes if layout in self.uploaded}
         known = self.planner.nothing_known()
+        return self.orders_of(policy, self.first_passes, self.first_allowances, known, {}, interruptible)
+
+    def orders_of(
+        self,
+        policy: str,
+        layouts: list[Pass],
+        allowances: Allowances,
+        known: Ledger,
+        pending: dict[Pass, Orders],
+        interruptible: Interruptible,
+    ) -> dict[Pass, Orders]:
+        dodges = policy not in FIXED_SCHEDULES
         return self.planner.orders(
-            PILOTS[policy], self.first_passes, self.first_allowances, known, {}, interruptible
+            PILOTS[policy], layouts, allowances, known, pending, interruptible, dodges_clouds=dodges
         )
 
     def fill_caches(self) -> None:

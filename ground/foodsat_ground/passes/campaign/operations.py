@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from foodsat_ground.passes.campaign.baselines import best_flight
-from foodsat_ground.passes.campaign.campaign import PILOTS, Campaign, RunSky
+from foodsat_ground.passes.campaign.campaign import Campaign, RunSky
 from foodsat_ground.passes.campaign.eyes import watch_for
 from foodsat_ground.passes.campaign.grading import Grader
 from foodsat_ground.passes.fleet.pilots import Orders, PassFlown, PolicyOrders, Rests
@@ -43,8 +43,8 @@ class Operator:
             each: self.orders[each] for each in numbers if each in self.orders and each not in self.reported
         }
         layouts = [layout for layout in numbers if numbers[layout] == number]
-        self.orders |= campaign.planner.orders(
-            PILOTS[self.name], layouts, self.allowances, self.known, pending, campaign.interruption.checked
+        self.orders |= campaign.orders_of(
+            self.name, layouts, self.allowances, self.known, pending, campaign.interruption.checked
         )
 
     def _read_logs(self, now_unix_ms: float) -> None:

@@ -157,7 +157,9 @@ class CampaignRun:
 def preparing_passes(campaign: Campaign) -> int:
     """Return how many passes `prepare` goes through."""
     baselines = len(PILOTS.keys() & set(campaign.policies) - {"ours"})
-    return baselines * len(campaign.first_passes) + len(campaign.problem.to_fly) * campaign.chooses_cap
+    reserving = "greedy" in campaign.policies and campaign.planner.may_stray(campaign.first_passes)
+    sweeps = baselines + reserving
+    return sweeps * len(campaign.first_passes) + len(campaign.problem.to_fly) * campaign.chooses_cap
 
 
 def prepare(campaign: Campaign, threads: Executor | None = None, advance: Advance = _unwatched) -> Prepared:

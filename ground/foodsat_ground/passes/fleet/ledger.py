@@ -37,13 +37,11 @@ def _sum_worth(
                 fresh = EVERY_WORLD ^ taken[patch]
                 usual_share = bits_set[fresh] / WORLDS
                 share = (bits_set[fresh & clear[spot]] + usual_share) / (bits_set[clear[spot]] + 1)
-            sums[0, spot] += worth[patch] * share
-            sums[1, spot] += worth[patch]
+            sums[spot] += worth[patch] * share
 
 
 def _worth_left(patches: Indices, worth: Layer, taken: Bits, clear: Bits) -> Floats:
-    """Return [what is left | the whole] of each spot's worth."""
-    sums = np.zeros((2, len(patches)))
+    sums = np.zeros(len(patches))
     _sum_worth(patches, worth, taken, clear, BITS_SET, sums)
     return sums
 
@@ -94,14 +92,11 @@ class Ledger:
         """
         cells, targets = overflight.cells, overflight.targets
         worlds = np.zeros(len(overflight.sky_cells), np.uint16) if clear is None else clear
-        left, whole = _worth_left(overflight.patches, self.patch_worth, self.patches_taken, worlds[:cells])
-        if clear is not None:
-            # A planner picks the very footprints whose chance of being taken its few worlds understate.
-            left *= np.divide(left, whole, out=np.zeros(cells), where=whole > 0)
+        left = _worth_left(overflight.patches, self.patch_worth, self.patches_taken, worlds[:cells])
         # Each target counts as one patch of worth 1, which gives the share of it that is left.
         own_patches = np.arange(len(targets), dtype=np.int32).reshape(-1, 1)
         ones = np.ones(len(targets), np.float32)
-        shares = _worth_left(own_patches, ones, self.targets_taken[targets], worlds[cells:])[0]
+        shares = _worth_left(own_patches, ones, self.targets_taken[targets], worlds[cells:])
         return np.append(left, self.target_worth[targets] * shares)
 
     def take(self, overflight: Overflight, spots: Indices, worlds: int = EVERY_WORLD) -> Floats:

@@ -63,6 +63,11 @@ class Forecaster:
             else layer.ravel()[overflight.sky_cells]
         )
 
+    def cover(self, overflight: Overflight) -> Floats:
+        """Return each spot's chance of cloud: the forecast's, or else the weather's."""
+        forecast = self.forecast(overflight)
+        return np.where(np.isnan(forecast), self._usual_cover[overflight.sky_cells], forecast)
+
     def clear_worlds(self, overflight: Overflight) -> Bits:
         if not self._sky:
             return np.full(len(overflight.sky_cells), EVERY_WORLD, np.uint16)
@@ -72,8 +77,6 @@ class Forecaster:
         spots = len(overflight.sky_cells)
         if not self._sky:
             return Outlook(np.zeros(spots), np.ones((1, spots), bool), self._persistence)
-        forecast = self.forecast(overflight)
-        cover = np.where(np.isnan(forecast), self._usual_cover[overflight.sky_cells], forecast)
         bits = 1 << np.arange(self.fields, dtype=np.uint32)[:, None]
         clear, choices = self._clear[overflight.day][overflight.sky_cells] & bits > 0, self.problem.choices
-        return Outlook(cover, clear, self._persistence, choices.miss, choices.false_alarm)
+        return Outlook(self.cover(overflight), clear, self._persistence, choices.miss, choices.false_alarm)

@@ -11,6 +11,7 @@ from foodsat_ground.passes.fleet.allowances import NO_DEMAND, Demand, is_free, s
 from foodsat_ground.passes.fleet.ledger import EVERY_WORLD, WORLDS, Bits, Ledger
 from foodsat_ground.passes.fleet.outlook import Forecaster
 from foodsat_ground.passes.fleet.pilots import Orders, Pilot, Rests
+from foodsat_ground.passes.fleet.reservations import Reservations
 from foodsat_ground.passes.opportunities.graph import Rest, graph_of, start_of
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Pass
 from foodsat_ground.passes.phases import phase
@@ -54,7 +55,7 @@ class _Rehearsal:
 
     def __init__(self, problem: Problem, known: Ledger, threads: Executor | None) -> None:
         self._has_clouds, self._map = bool(problem.weather), threads.map if threads else map
-        self._ledger = known.valued(known.patch_worth, known.target_worth)
+        self.ledger = known.valued(known.patch_worth.copy(), known.target_worth)
         self._chances = (known.targets_taken == 0).astype(float)  # that each target is left
         self._rests = [Rests() for _ in range(WORLDS)]
 
@@ -62,9 +63,9 @@ class _Rehearsal:
         return [rests.before(layout) for rests in self._rests]
 
     def worth_left(self, overflight: Overflight, clear: Bits) -> Floats:
-        worth = self._ledger.worth_left(overflight, clear)
+        worth = self.ledger.worth_left(overflight, clear)
         # A few worlds cannot show a small chance, which still matters for a required target.
-        by_chance = self._ledger.target_worth[overflight.targets] * self._chances[overflight.targets]
+        by_chance = self.ledger.target_worth[overflight.targets] * self._chances[overflight.targets]
         worth[overflight.cells :] = np.maximum(worth[overflight.cells :], by_chance)
         return worth
 
@@ -75,7 +76,7 @@ class _Rehearsal:
         ):
             self._rests[world].after(overflight.layout, flown)
             captured.append(flown.spots[clear[flown.spots]])
-            self._ledger.take(overflight, captured[-1], 1 << world if self._has_clouds else EVERY_WORLD)
+            self.ledger.take(overflight, captured[-1], 1 << world if self._has_clouds else EVERY_WORLD)
         _lower_chances(self._chances, overflight, outlook, captured)
 
 
@@ -145,20 +146,38 @@ class Planner:
         pending: Mapping[Pass, Orders],
         interruptible: Interruptible = iter,
         threads: Executor | None = None,
+        dodges_clouds: bool = True,
     ) -> dict[Pass, Orders]:
         """Plan `layouts`. `pending` are the orders already given, of which no log has come down."""
         rehearsal, planned = _Rehearsal(self.problem, known, threads), {}
-        for layout in interruptible(phase([*pending, *layouts], "Planning passes")):
-            orders, rests = pending.get(layout), rehearsal.rests_before(layout)
-            if not (orders or allowances[layout].captures):
+        for layout in interruptible(pending if layouts else ()):
+            overflight = self.problem.overflight(layout)
+            outlook = self.forecaster.outlook(overflight)
+            rehearsal.fly(pending[layout], overflight, outlook, rehearsal.rests_before(layout))
+
+        reservations = Reservations(rehearsal.ledger)
+        if dodges_clouds and self.may_stray(layouts):
+            for layout in interruptible(phase(layouts, "Reserving ground")):
+                if allowances[layout].captures:
+                    overflight = self.problem.overflight(layout)
+                    reservations.reserve(overflight, self.forecaster.cover(overflight), allowances[layout])
+
+        for layout in interruptible(phase(layouts, "Planning passes")):
+            rests = rehearsal.rests_before(layout)
+            if not allowances[layout].captures:
                 continue
             overflight = self.problem.overflight(layout)
             outlook = self.forecaster.outlook(overflight)
-            if not orders:
-                worth = rehearsal.worth_left(overflight, self.forecaster.clear_worlds(overflight))
-                if not worth.any():
-                    continue
-                orders = planned[layout] = pilot(self.problem, overflight, worth, allowances[layout], outlook)
-            if layouts and layout is not layouts[-1]:
-                rehearsal.fly(orders, overflight, outlook, rests)
+            reservations.release(layout)
+            worth = rehearsal.worth_left(overflight, self.forecaster.clear_worlds(overflight))
+            if not worth.any():
+                continue
+            planned[layout] = pilot(self.problem, overflight, worth, allowances[layout], outlook)
+            if layout is not layouts[-1]:
+                rehearsal.fly(planned[layout], overflight, outlook, rests)
         return planned
+
+    def may_stray(self, layouts: Sequence[Pass]) -> bool:
+        """Tell whether clouds can divert one of these passes onto the ground of a later one."""
+        shares_ground = len(layouts) > 1 and self.problem.terrain is not None
+        return shares_ground and bool(self.problem.weather) and any(each.look_ahead for each in layouts)
