@@ -25,16 +25,22 @@ def _campaign(data: Path, title: str, satellite: str, days: int, runs: int) -> I
             products=False,
             out=Path(scratch, "bundle"),
         )
-        flown = fg.simulate(
-            plan, clouds=data / "clouds/tropics-test.tif", imagery=data / "nigeria/day.tif", runs=runs
-        ).summary
-    overall = flown["overall"]
+        for sight, imagery in (("raw frames", data / "nigeria/day.tif"), ("exact flags", None)):
+            flown = fg.simulate(plan, clouds=data / "clouds/tropics-test.tif", imagery=imagery, runs=runs)
+            yield from _figures_of(f"{title}, on {sight}", flown.summary)
+
+
+def _figures_of(title: str, summary: dict) -> Iterator[Figure]:
+    overall = summary["overall"]
     need = {name: each["need"]["value"] for name, each in overall["policies"].items()}
-    note = f"{runs} runs of {flown['passes']} passes, at a mean cover of {overall['mean_cover']:.0%}"
+    note = (
+        f"{summary['runs']} runs of {summary['passes']} passes, at a mean cover of "
+        f"{overall['mean_cover']:.0%}"
+    )
     yield Figure(f"{title}: of the clairvoyant", 100 * need["ours"] / need["clairvoyant"], "%", note=note)
     for name, rival in RIVALS.items():
         ratio = overall[f"ours_over_{name}"]
-        yield Figure(f"over {rival}", ratio["value"], "×", note=f"{ratio['low']:.2f} to {ratio['high']:.2f}")
+        yield Figure(f"over {rival}", ratio["value"], "×", note=f"{ratio['low']:.3f} to {ratio['high']:.3f}")
 
 
 def figures(full: bool) -> Iterator[Figure]:
