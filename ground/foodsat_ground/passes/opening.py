@@ -194,7 +194,7 @@ def _unreachable(targets: list[Target], planned: list[Target], members: list[Mem
     }
 
 
-def open_real_passes(
+def open_orbit_passes(
     inputs: PlanInputs,
     settings: PassOptions,
     earlier: Earlier,

@@ -8,7 +8,7 @@ from foodsat_ground.passes.earlier import Earlier, earlier_part
 from foodsat_ground.passes.fleet.outlook import Forecaster
 from foodsat_ground.passes.fleet.pilots import PolicyOrders
 from foodsat_ground.passes.fleet.upload import first_upload
-from foodsat_ground.passes.opening import OpenedProblem, open_map_pass, open_real_passes
+from foodsat_ground.passes.opening import OpenedProblem, open_map_pass, open_orbit_passes
 from foodsat_ground.passes.opportunities.layout import MapPass, Pass
 from foodsat_ground.passes.phases import slow_phases_shown
 from foodsat_ground.passes.problem import Problem
@@ -30,7 +30,7 @@ def plan_passes(inputs: PlanInputs, settings: PassOptions) -> Plan:
         from_unix_ms = settings.window_unix_ms[0]
         earlier = earlier_part(inputs.bundle, settings.name, inputs.earlier_policies, from_unix_ms)
     opened = (
-        open_real_passes(inputs, settings, earlier)
+        open_orbit_passes(inputs, settings, earlier)
         if settings.has_orbits
         else open_map_pass(inputs, settings)
     )

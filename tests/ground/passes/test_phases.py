@@ -27,6 +27,14 @@ def test_only_the_outermost_slow_phase_shows_a_bar_and_only_on_request(all_slow,
     assert len(pairs()) == 4 and capsys.readouterr().err == ""
 
 
+def test_bar_of_a_search_that_ends_early_is_filled(all_slow, capsys):
+    with slow_phases_shown():
+        for number in phase(range(100), "Searching", may_end_early=True):
+            if number == 3:
+                break
+    assert "100%" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("need", "cloud", "shown"),
     [

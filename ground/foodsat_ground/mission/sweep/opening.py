@@ -19,7 +19,7 @@ from foodsat_ground.passes.campaign.campaign import POLICIES, Campaign, Interrup
 from foodsat_ground.passes.campaign.opening import campaign_for
 from foodsat_ground.passes.campaign.stage import MAX_FLIGHTS
 from foodsat_ground.passes.earlier import Earlier
-from foodsat_ground.passes.opening import open_map_pass, open_real_passes
+from foodsat_ground.passes.opening import open_map_pass, open_orbit_passes
 from foodsat_ground.passes.plan_stage import check_passes
 from foodsat_ground.passes.sky import DailySky
 from foodsat_ground.passes.targets import Target, read_targets
@@ -100,7 +100,7 @@ class Opener:
     def flights(self, combination: Combination) -> tuple[Flights, Facts]:
         plan, settings, inputs = combination.plan, combination.simulate, self.inputs(combination)
         opened = (
-            open_real_passes(inputs, plan, Earlier(), combination.designs)
+            open_orbit_passes(inputs, plan, Earlier(), combination.designs)
             if plan.has_orbits
             else open_map_pass(inputs, plan)
         )

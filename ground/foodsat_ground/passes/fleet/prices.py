@@ -86,7 +86,7 @@ def _solve(bidders: Sequence[Bidder], worth: Floats, threads: Executor) -> tuple
     prices, direction = worth * reachable * FIRST_PRICE, np.zeros(len(worth))
     best: list[Nodes] = []
     captured, lowest, pace, stalled = -1.0, np.inf, FIRST_PACE, 0
-    for iteration in phase(range(ITERATIONS + 1), "Scheduling targets"):
+    for iteration in phase(range(ITERATIONS + 1), "Scheduling targets", may_end_early=True):
         wishes, value = _relax(bidders, worth - prices, threads)
         value += float(prices.sum())
         stalled, lowest = (0, value) if value < lowest else (stalled + 1, lowest)

@@ -140,7 +140,7 @@ def chances_of(problem: Problem, orders: Uploaded, runs: int | None) -> Chances:
     days = np.arange(first_ms // DAY_MS, last_ms // DAY_MS + 1)
     hits, done, (fewest, most) = np.zeros((len(imaged), len(days))), 0, USUAL_RUNS
     planned = (runs or most) if problem.weather and flights.passes else 1
-    for _ in phase(range(planned), "Estimating chances"):
+    for _ in phase(range(planned), "Estimating chances", may_end_early=True):
         hits += flights.first_clear_days(FIRST_RUN + done)[:, None] <= days
         done += 1
         if not runs and done >= fewest and flights.has_worked_enough:
