@@ -79,9 +79,18 @@ def path_energies_wh(line: Timeline, path: Nodes) -> Floats:
     return energies
 
 
+class _Worthwhile(NamedTuple):
+    """The nodes from which a path has any value, from the last node to the first."""
+
+    nodes: Nodes
+    values: Floats
+    best: Floats  # the highest of the values so far
+    count_from: Nodes  # for each node of the timeline, how many of these lie at or after it
+
+
 @inlined
 def _best_successor(
-    line: Timeline, node: int, values: Floats, best_from: Floats, wh_prices: Floats, ordered: bool
+    line: Timeline, node: int, later: _Worthwhile, wh_prices: Floats, ordered: bool
 ) -> tuple[int, float]:
     """Return the best node to go on to, or -1, and its value less the price of the slew."""
     first, free, sight, target, visit = 0, line.begin, line.nadir, -1, -1
@@ -89,10 +98,10 @@ def _best_successor(
         first, free, sight = line.first_after[node], line.end[node], vector_in(line.sights, node, 3)
         target, visit = line.target[node], line.visit[node]
     successor, best, cosines = -1, 0.0, line.least_cosines
-    for to in range(first, len(values)):
-        if best_from[to] <= best:
+    for index in range(later.count_from[first] - 1, -1, -1):
+        if later.best[index] <= best:
             break
-        value = values[to]
+        to, value = later.nodes[index], later.values[index]
         if value <= best or line.target[to] == target or (ordered and line.visit[to] < visit):
             continue
         # Whole seconds settle most slews, with no arc cosine.
@@ -112,18 +121,27 @@ def _best_successor(
 
 @kernel
 def _find_longest_path(
-    line: Timeline, gains: Floats, wh_prices: Floats, ordered: bool, exact: bool, work: Floats, path: Nodes
+    line: Timeline,
+    gains: Floats,
+    wh_prices: Floats,
+    ordered: bool,
+    exact: bool,
+    later: _Worthwhile,
+    path: Nodes,
 ) -> tuple[int, float]:
     """Return the path's length and its value. `path` first holds each node's successor, and then the path."""
-    values, best_from = work[0, :-1], work[1]
-    for node in range(len(values) - 1, -1, -1):
+    count, highest = 0, 0.0
+    for node in range(len(gains) - 1, -1, -1):
         duration_ms = line.end[node] - line.start[node]
         net = gains[node] - wh_prices[node] * line.agility.imaging_w * duration_ms / 3.6e6
         if net > 0 or exact:
-            path[node], onward = _best_successor(line, node, values, best_from, wh_prices, ordered)
-            values[node] = net + onward
-        best_from[node] = max(best_from[node + 1], values[node])
-    length, (node, value) = 0, _best_successor(line, -1, values, best_from, wh_prices, ordered)
+            path[node], onward = _best_successor(line, node, later, wh_prices, ordered)
+            if net + onward > 0:
+                highest = max(highest, net + onward)
+                later.nodes[count], later.values[count], later.best[count] = node, net + onward, highest
+                count += 1
+        later.count_from[node] = count
+    length, (node, value) = 0, _best_successor(line, -1, later, wh_prices, ordered)
     while node >= 0:
         successor = path[node]
         path[length], node, length = node, successor, length + 1
@@ -138,6 +156,10 @@ def longest_path(
     Unless it is `ordered` along the track, it may come back to a target. Unless it is `exact`, it never takes
     a node at a loss, though that could shorten a slew.
     """
-    work, path = np.zeros((2, len(gains) + 1)), np.empty(len(gains), np.int64)
-    length, value = _find_longest_path(line, gains, wh_prices, ordered, exact, work, path)
+    count = len(gains)
+    later = _Worthwhile(
+        np.empty(count, np.int64), np.empty(count), np.empty(count), np.zeros(count + 1, np.int64)
+    )
+    path = np.empty(count, np.int64)
+    length, value = _find_longest_path(line, gains, wh_prices, ordered, exact, later, path)
     return path[:length].copy(), value
