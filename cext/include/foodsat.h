@@ -473,8 +473,8 @@ typedef struct {
 } fs_stored;
 
 /* The queue decides which picture is sent next, and holds no pixels. Clear pictures go before cloudy ones. Within each
- * kind, a picture that is partly sent goes first, then the highest worth, and then the lowest id. A call reads each
- * slot at most twice. */
+ * kind, a picture that is partly sent goes first, then the highest worth, and then the lowest id. The slots are a
+ * binary heap, so adding and sending take logarithmic time. Overwriting visits every slot. */
 typedef struct {
     fs_stored *slots;
     uint32_t slot_count, count;

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import random
 import subprocess
 import sys
 import tracemalloc
@@ -127,16 +128,64 @@ def test_only_cloudy_pictures_are_overwritten_and_only_to_some_purpose():
     assert [part.id for part in queue.send(999)] == [4, 0, 3]
 
 
-@given(pictures, st.integers(1, 10))
-def test_overwriting_leaves_the_rest_in_order(pictures, slots):
-    queue, stored = DownlinkQueue(slots, may_overwrite=True), {}
-    for number, (worth, cloud) in enumerate(pictures):
-        for erased in queue.make_room(1):
-            assert erased == max(stored, key=stored.get)
-            del stored[erased]
-        if queue.add(number, 1, 2.0**worth, cloud):
-            stored[number] = cloud % 255 >= CLOUDY_FROM, -(2**worth) * (255 - cloud % 255), number
-    assert [part.id for part in queue.send(slots)] == sorted(stored, key=stored.get)
+class SortedQueue:
+    """The guide's rules, by sorting all the pictures for each choice."""
+
+    def __init__(self, free_bytes, slots):
+        self.free_bytes, self.slots, self.sizes, self.ranks = free_bytes, slots, {}, {}
+
+    def has_room(self, size):
+        return len(self.sizes) < self.slots and size <= self.free_bytes
+
+    def order(self):
+        return sorted(self.sizes, key=self.ranks.get)
+
+    def release(self, number, size):
+        self.free_bytes += size
+        self.sizes[number] -= size
+        if not self.sizes[number]:
+            del self.sizes[number]
+
+    def make_room(self, size):
+        cloudy, erased = [number for number in self.order() if self.ranks[number][0]], []
+        if self.free_bytes + sum(self.sizes[number] for number in cloudy) >= size:
+            while cloudy and not self.has_room(size):
+                erased.append(cloudy.pop())
+                self.release(erased[-1], self.sizes[erased[-1]])
+        return erased
+
+    def add(self, number, size, worth, cloud):
+        if not self.has_room(size):
+            return False
+        self.ranks[number] = [cloud % 255 >= CLOUDY_FROM, "not begun", -worth * (255 - cloud % 255), number]
+        self.sizes[number] = size
+        self.free_bytes -= size
+        return True
+
+    def send(self, most_bytes):
+        for number in self.order():
+            if size := min(most_bytes, self.sizes[number]):
+                most_bytes -= size
+                self.ranks[number][1] = "begun"
+                self.release(number, size)
+                yield number, size, number not in self.sizes
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_captures_overwrites_and_contacts_in_any_order_go_as_by_sorting(seed):
+    rng = random.Random(seed)
+    limits = rng.randint(1, 3000), rng.randint(1, 100)
+    queue, expected = DownlinkQueue(*limits, may_overwrite=True), SortedQueue(*limits)
+    for number in rng.sample(range(600), 600):
+        size, cloud = rng.randint(1, 60), rng.choice([0, 30, 63, 64, 200, 254, 255])
+        picture = number, size, rng.choice([0, 1, 2, 4, 8]), cloud
+        assert queue.make_room(size) == expected.make_room(size)
+        assert queue.add(*picture) == expected.add(*picture)
+        if rng.random() < 0.2:
+            contact_bytes = rng.randint(0, 200)
+            assert list(queue.send(contact_bytes)) == list(expected.send(contact_bytes))
+        assert queue.free_bytes == expected.free_bytes
+    assert list(queue.send(limits[0])) == list(expected.send(limits[0]))
 
 
 def test_a_worth_that_is_no_number_is_refused():
