@@ -22,6 +22,8 @@ NO_ENERGY_LIMIT_MJ = 2**62
 
 
 class Place(NamedTuple):
+    """A cell's centre in degrees. On an orbit, it has the roll and the time at which the pass sees it."""
+
     latitude: float
     longitude: float
     roll_deg: float
@@ -52,7 +54,15 @@ def _main_policy(bundle: Path) -> tuple[Path, int]:
 
 
 class Policy:
-    """Opens a policy file, its bytes, or a bundle, of which it takes the main or the only policy."""
+    """Opens a policy file, its bytes, or a bundle, of which it takes the main or the only policy.
+
+    `mission` is "route" or "pass", and `shape` is the grid's rows and columns. A cell is `tiles_per_cell`
+    tiles wide, and a flight has at most `max_steps` steps. A pass that is `on_orbit` has a `satellite`,
+    lasts from `start_unix_ms` to `end_unix_ms`, and may use `max_captures` and `max_energy_wh`.
+
+    `camera` is None without a look-ahead camera. Otherwise it has `width_px`, `height_px`, `bits`,
+    `period_s` and `blue_first`, and the `shape` and `dtype` of a raw frame.
+    """
 
     def __init__(self, source: FileOrBytes, *, listed_id: int | None = None) -> None:
         """`listed_id` is the id that a manifest gives for the file."""

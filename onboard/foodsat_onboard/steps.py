@@ -17,6 +17,8 @@ Steps = NDArray[np.void]  # libfoodsat's fs_step, in that layout
 
 
 class Step(NamedTuple):
+    """The cell that a step chose, and whether it captures it. `Flight.manoeuvre` has the rest."""
+
     row: int
     col: int
     capture: bool
@@ -31,16 +33,21 @@ class Track(NamedTuple):
 
 
 class Manoeuvre(NamedTuple):
-    """All that a step asks of the spacecraft. Off an orbit, its times and angles are 0."""
+    """All that a step asks of the spacecraft. Off an orbit, its times and angles are 0.
+
+    Slew at `decided_unix_ms` to the roll and pitch, and expose from `start_unix_ms` to `end_unix_ms`.
+    `target` is a named place's number in the plan's list, or None for a cell. The latitude and longitude
+    are those of the footprint's centre.
+    """
 
     row: int
     col: int
     capture: bool
-    target: int | None  # its number in the plan's list; None for a cell
-    decided_unix_ms: int  # when the slew must begin
+    target: int | None
+    decided_unix_ms: int
     start_unix_ms: int
     end_unix_ms: int
     roll_deg: float
     pitch_deg: float
-    latitude: float | None  # of the footprint's centre
+    latitude: float | None
     longitude: float | None
