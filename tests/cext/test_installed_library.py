@@ -13,6 +13,7 @@ import pytest
 from foodsat_ground.data.model.detector import built_in_detector
 from foodsat_ground.data.model.spec import ModelSpec
 from foodsat_ground.hil.link.upload import uplink
+from foodsat_ground.hil.saved_frames import SavedFrames
 from foodsat_ground.predict.export.pack import pack
 from foodsat_onboard import Model, Policy, Pose
 from foodsat_onboard.fly_process import FlyProcess
@@ -71,42 +72,22 @@ def write_orbit_bundle(folder, **sensor):
     return shutil.copy(built_in_detector().bundle / "cloud.bin", folder), policy
 
 
-def test_the_guides_program_prints_what_the_guides_script_prints(payload, tmp_path):
-    files = write_orbit_bundle(tmp_path / "demo/week/bundle")
-    from_python = run(sys.executable, "-c", guide_block("python"), cwd=tmp_path)
-    assert from_python.count("expose") > 1
-    assert run(payload, *files, input=(tmp_path / "frames.txt").read_text(), cwd=tmp_path) == from_python
-
-
-def captures_in_python(detector, policy, frames):
-    """Fly as the guide's program does, and return the numbers that it prints for each capture."""
-    flight, waiting, captures = Policy(policy).start(), list(frames), []
-    flight.sync(*frames[0][0][:3])
-    while not flight.done:
-        while waiting and waiting[0][0].unix_ms <= flight.unix_ms:
-            pose, pixels = waiting.pop(0)
-            flight.see(Model(detector), pixels, pose)
-        if flight.step().capture:
-            move = flight.manoeuvre
-            angles = round(move.roll_deg, 3), round(move.pitch_deg, 3)
-            captures.append([move.decided_unix_ms, *angles, move.start_unix_ms, move.end_unix_ms])
-    return captures
-
-
 @EACH_SENSOR
-def test_the_guides_program_decides_on_raw_frames_as_python_does(payload, tmp_path, sensor):
-    detector, policy = write_orbit_bundle(tmp_path, **sensor)
-    loaded, frames, listing = Policy(policy), [], ""
+def test_the_guides_program_prints_what_the_guides_script_prints(payload, tmp_path, sensor):
+    detector, policy = write_orbit_bundle(tmp_path / "demo/week/bundle", **sensor)
+    (report := tmp_path / "hil-report").mkdir()
+    loaded, saved = Policy(policy), SavedFrames(report)
     # The first frame makes a late start off nadir, and the last comes after the pass.
     for seed, unix_ms in enumerate(range(loaded.start_unix_ms + 9000, loaded.end_unix_ms + 17000, 17000)):
         pixels = blotched_frame(seed).astype(loaded.camera.dtype) << (loaded.camera.bits - 8)
-        pixels.tofile(tmp_path / f"{seed}.rgb")
-        frames.append((Pose(unix_ms, seed - 4.5, 0.5, 0.25), pixels))
-        listing += f"{unix_ms} {seed * 1_000_000 - 4_500_000} 500000 250000 {seed}.rgb\n"
-    printed = run(payload, detector, policy, input=listing, cwd=tmp_path).splitlines()
-    captures = [list(map(float, re.findall(r"-?\d[\d.]*", line))) for line in printed]
-    assert len(captures) > 1 and captures == captures_in_python(detector, policy, frames)
-    assert captures != captures_in_python(detector, policy, frames[:1]), "The frames must steer the flight."
+        saved.add(pixels, Pose(unix_ms, seed - 4.5, 0.5, 0.25))
+    from_python = run(sys.executable, "-c", guide_block("python"), cwd=tmp_path)
+    assert from_python.count("expose") > 1
+    table = (report / "frames/frames.csv").read_text()
+    assert run(payload, detector, policy, input=table, cwd=report / "frames") == from_python
+    only_first = "".join(table.splitlines(keepends=True)[:2])
+    steered_less = run(payload, detector, policy, input=only_first, cwd=report / "frames")
+    assert steered_less != from_python, "The frames must steer the flight."
 
 
 @pytest.mark.parametrize("compiler", ["cc -std=c99", "c++ -xc++"])

@@ -37,6 +37,8 @@ def describe(facts: Facts) -> Iterator[str]:
     yield from facts["notes"]
     if facts["recording"]:
         yield f"Recorded {facts['recording']}"
+    if facts["frames"]:
+        yield f"Saved the frames that {facts['frames']} lists."
     yield f"{'Passed' if facts['passed'] else 'FAILED'}. Open {facts['report']}"
 
 

@@ -3,10 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import partial
+from itertools import starmap
+from pathlib import Path
 
 import numpy as np
 
 from foodsat_ground.hil import scripts
+from foodsat_ground.hil.saved_frames import SavedFrames
 from foodsat_ground.hil.scripts import Script
 from foodsat_ground.passes.campaign.campaign import Campaign, RunSky
 from foodsat_ground.passes.fleet.pilots import PassFlown, Rests
@@ -51,7 +54,11 @@ class OrbitPasses:
         for rests in self._rests.values():
             rests.before(layout)
 
-    def script(self, layout: OrbitPass, policy: Policy, run: int, fails: Callable[[], bool]) -> Script:
+    def script(
+        self, layout: OrbitPass, policy: Policy, run: int, fails: Callable[[], bool], save_in: Path | None
+    ) -> Script:
+        """`save_in` is the folder in which to keep this flight's raw frames."""
+
         def script(flight: Flight) -> Iterator[Cue]:
             rest = self._rests[run].before(layout)
             if self._off_plan:
@@ -59,7 +66,7 @@ class OrbitPasses:
                 yield _state_off_plan(layout, policy, np.random.default_rng(seed))
             else:
                 yield _state_at(rest or Rest(0), layout.start_unix_ms)
-            for cue in scripts.flown_with(self._look(layout, run), fails)(flight):
+            for cue in scripts.flown_with(self._look(layout, run, save_in), fails)(flight):
                 yield cue
                 if isinstance(cue, Observation) and flight.last_step["capture"]:
                     rest = Rest(int(flight.last_step["end_unix_ms"]), *flight.attitude_deg)
@@ -67,10 +74,14 @@ class OrbitPasses:
 
         return script
 
-    def _look(self, layout: OrbitPass, run: int) -> scripts.Look:
+    def _look(self, layout: OrbitPass, run: int, save_in: Path | None) -> scripts.Look:
         campaign = self._campaign
         if layout.camera and campaign.sky:
-            return scripts.raw_frames(partial(campaign.raw_camera(layout, run).frames, whole=False))
+            camera = campaign.raw_camera(layout, run)
+            if not save_in:
+                return scripts.raw_frames(partial(camera.frames, whole=False))
+            saved = SavedFrames(save_in)
+            return scripts.raw_frames(lambda flight: starmap(saved.add, camera.frames(flight)))
         overflight, orders = campaign.problem.overflight(layout), campaign.uploaded[layout]
         opacity = RunSky(campaign.sky, campaign.options.seed, run).over(overflight)
         targets = opacity[orders.listed_spots()] if orders.policy.targets else None

@@ -54,7 +54,10 @@ def _named_policies(bundle: OpenBundle, wanted: str | None) -> list[str]:
 
 
 class TestFlights:
-    def __init__(self, bundle: OpenBundle, settings: HilSettings, slow_link: bool) -> None:
+    def __init__(
+        self, bundle: OpenBundle, settings: HilSettings, slow_link: bool, report_folder: Path
+    ) -> None:
+        self._save_frames_in = report_folder if settings.save_frames else None
         self._bundle, self._settings = bundle, settings
         self._model = bundle.need.model if bundle.need else None
         self._from_pixels = bool(settings.imagery or (self._model and self._model.bands == PICTURE_BANDS))
@@ -87,6 +90,7 @@ class TestFlights:
         settings.refuse_idle(
             has_pass=any(policy.mission == "pass" for policy in chosen),
             has_orbit_pass=any(policy.on_orbit for policy in chosen),
+            has_camera=any(policy.camera for policy in chosen),
             sends_frames=any(policy.camera if policy.on_orbit else self._from_pixels for policy in chosen),
         )
 
@@ -165,10 +169,13 @@ class TestFlights:
             if isinstance(layout, OrbitPass):
                 orbit_passes.pass_over(layout)
                 raw_words = f"raw frames, rendered over {self._ground_words()}"
+                is_raw = layout.camera and campaign.sky
                 for run in runs:
-                    self.frames[raw_words if layout.camera and campaign.sky else FLAGS] = None
-                    policy = opened.policies[name]
-                    script = orbit_passes.script(layout, policy, run, self._failures(name, run))
+                    self.frames[raw_words if is_raw else FLAGS] = None
+                    policy, save_in = opened.policies[name], None
+                    if is_raw:  # only the first such flight is kept
+                        save_in, self._save_frames_in = self._save_frames_in, None
+                    script = orbit_passes.script(layout, policy, run, self._failures(name, run), save_in)
                     yield TestFlight(name, run, policy, script)
             elif runs:
                 overflight = campaign.problem.overflight(layout)

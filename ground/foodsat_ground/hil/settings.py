@@ -9,7 +9,7 @@ from foodsat_ground.tasking.settings import CAMERA_FAULTS, CameraOptions
 
 LOCAL, QEMU = "local", "qemu"
 MAX_FAULT_SHARE = 0.5
-FRAME_FLAGS = " ".join(["imagery", *CameraOptions.model_fields])
+FRAME_FLAGS = " ".join(["imagery", "save_frames", *CameraOptions.model_fields])
 PASS_FLAGS = "failed_captures off_plan"
 FAULT_FLAGS = "drop corrupt repeat delay flip_bit restart_in_upload restart_in_pass"
 DEADLINE_FLAGS = "deadline_ms deadline_percentile"
@@ -55,7 +55,8 @@ class HilSettings(CameraOptions):
             "where the board is sent frames, which takes a need network or, on an orbit, a camera and cloud",
             lambda sends_frames: sends_frames,
         ),
-        Applies("clouds", "on a plan to which cloud matters", lambda has_cloud: has_cloud),
+        Applies("save_frames", "on a pass with a look-ahead camera", lambda has_camera: has_camera),
+        Applies("clouds save_frames", "on a plan to which cloud matters", lambda has_cloud: has_cloud),
         Applies(
             "deadline_percentile",
             "with `deadline_ms`, or on a pass on an orbit",
@@ -101,6 +102,9 @@ class HilSettings(CameraOptions):
         False, description="Make the board's previous bundle live again, after flying BUNDLE if one is given."
     )
     record: bool = Field(False, description="Keep every frame and answer in the report's folder.")
+    save_frames: bool = Field(
+        False, description="Keep the raw frames of the first flight on an orbit as files, with a table."
+    )
     replay: InputPath | None = Field(
         None, description="Fly a recording's frames again; with no --link, compare its answers again."
     )

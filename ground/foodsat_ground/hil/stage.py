@@ -6,7 +6,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from foodsat_ground.data.files.folders import check_out_folder, whole_folder
-from foodsat_ground.hil import verdict
+from foodsat_ground.hil import saved_frames, verdict
 from foodsat_ground.hil.boards import address_of, open_board
 from foodsat_ground.hil.bundle import OpenBundle, open_bundle
 from foodsat_ground.hil.recording import Recorder, Recording
@@ -29,8 +29,9 @@ def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
     if folder is None:
         with open_board(settings) as remote:
             return {"passed": True, "rolled_back_to": remote.roll_back().live}
-    names = "junit.xml", "report.html", "steps.csv", *PICTURES, *[RECORDING] * settings.record
-    check_out_folder(out, names, settings.input_paths())
+    frame_table = f"{saved_frames.FOLDER}/{saved_frames.TABLE}"
+    kept = *[RECORDING] * settings.record, *[frame_table] * settings.save_frames
+    check_out_folder(out, ("junit.xml", "report.html", "steps.csv", *PICTURES, *kept), settings.input_paths())
     bundle = open_bundle(folder, settings.engine)
     settings.refuse_idle(
         has_model=bool(bundle.need or bundle.detector),
@@ -40,9 +41,14 @@ def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
         raise FoodsatError(
             f"{folder}: its model runs on LiteRT, which the ARM foodsat-fly lacks. Use --link local."
         )
-    with whole_folder(out, outdated=PICTURES.__contains__) as draft:
+
+    def is_outdated(name: str) -> bool:
+        return name in PICTURES or (settings.save_frames and saved_frames.is_saved_frame(name))
+
+    with whole_folder(out, is_outdated) as draft:
         trial = Trial(bundle.need, bundle.detector)
-        result = _run(trial, bundle, draft / RECORDING, settings)
+        result = _run(trial, bundle, draft, settings)
+        has_frames = (draft / frame_table).exists()
         _conclude(result, bundle, trial, settings)
         # Imported late: a refusal should not wait for the drawing library.
         from foodsat_ground.hil.report import JUNIT, write_reports
@@ -53,6 +59,7 @@ def hil(folder: Path | None, out: Path, settings: HilSettings) -> Facts:
         "report": out / REPORT,
         "junit": out / JUNIT,
         "recording": out / RECORDING if settings.record else None,
+        "frames": out / frame_table if has_frames else None,
     }
     return {"bundle": bundle.upload.id, "link": settings.link, **_facts(result), **written}
 
@@ -67,30 +74,29 @@ def _check(folder: Path | None, settings: HilSettings) -> None:
     settings.refuse_idle(has_bundle=folder is not None, draws_at_random=settings.draws_at_random)
 
 
-def _run(trial: Trial, bundle: OpenBundle, record_to: Path, settings: HilSettings) -> TrialResult:
+def _run(trial: Trial, bundle: OpenBundle, draft: Path, settings: HilSettings) -> TrialResult:
     """Fly or replay, and record it if that is asked for."""
     with ExitStack() as files:
         if settings.record:
-            file = files.enter_context(record_to.open("wb"))
+            file = files.enter_context((draft / RECORDING).open("wb"))
             trial.recorder = files.enter_context(closing(Recorder(file, bundle.upload.id)))
         if settings.replay:
             recording = Recording(files.enter_context(settings.replay.open("rb")), str(settings.replay))
             result = _replay(recording, bundle, trial, settings)
         else:
-            result = _fly(bundle, trial, settings)
+            result = _fly(bundle, trial, draft, settings)
         for check in result.checks:
             if trial.recorder and check.passed is False:
                 trial.recorder.failure(check)
     return result
 
 
-def _fly(bundle: OpenBundle, trial: Trial, settings: HilSettings) -> TrialResult:
+def _fly(bundle: OpenBundle, trial: Trial, draft: Path, settings: HilSettings) -> TrialResult:
     # Imported late: a replay needs no imagery library.
     from foodsat_ground.hil.scenarios import TestFlights
 
-    test_flights = TestFlights(
-        bundle, settings, slow_link=isinstance(address_of(settings.link or ""), SerialAddress)
-    )
+    slow_link = isinstance(address_of(settings.link or ""), SerialAddress)
+    test_flights = TestFlights(bundle, settings, slow_link, draft)
     # The first is made now, so that bad imagery or clouds are refused before the board is changed.
     rest = iter(test_flights)
     flights = chain(list(islice(rest, 1)), rest)

@@ -9,11 +9,14 @@ from foodsat_ground.hil.bundle import open_bundle
 from foodsat_ground.hil.settings import HilSettings
 from foodsat_ground.hil.stage import hil
 from foodsat_ground.passes.store import read_problem
+from foodsat_onboard import Policy
+from foodsat_onboard.frame_table import read_frame_table
+from foodsat_onboard.frames import read_raw_frame
 from foodsat_onboard.link.board import Board
 from foodsat_onboard.link.cameras import CommandCamera, FolderCamera
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.listing import Role
-from foodsat_shared.link.messages import Answer, Command, SpacecraftState
+from foodsat_shared.link.messages import Answer, Command, RawFrame, SpacecraftState
 from foodsat_shared.times import utc_text
 from tests.boards import SMALL_CAMERA, plan_real_passes, server_thread
 from tests.cameras import blotched_frame
@@ -81,6 +84,27 @@ def test_the_state_and_failed_captures_reach_the_board_through_every_fault(bundl
     assert again["passed"] and [row["time_utc"] for row in captures_in(again)] == [
         row["time_utc"] for row in flown
     ]
+
+
+def test_the_saved_frames_are_those_that_the_board_got_in_the_first_flight(bundle, tmp_path):
+    sent = []
+
+    class Listening(Board):
+        def answer(self, code, body):
+            sent.extend([RawFrame.unpack(body)] if code == Command.SEE else [])
+            return super().answer(code, body)
+
+    first = min((bundle / "policies").iterdir())
+    run(bundle, tmp_path, name=first.stem, save_frames=True)
+    facts = run(
+        bundle, tmp_path, {"kind": Listening}, name=first.stem, runs=2, save_frames=True, off_plan=True
+    )
+    listed = read_frame_table(facts["frames"])
+    assert facts["passed"] and 1 < len(listed) < len(sent)
+    assert sorted(facts["frames"].parent.glob("*.rgb")) == [path for path, _ in listed]
+    for (path, pose), frame in zip(listed, sent, strict=False):
+        assert pose.native_fields() == (frame.unix_ms, *frame.angles_microdeg)
+        assert np.array_equal(read_raw_frame(path, Policy(first).camera), frame.pixels)
 
 
 def with_a_full_disk(code, body):
