@@ -7,7 +7,7 @@ from typing import Any
 
 from foodsat_onboard.flight import Flight
 from foodsat_onboard.frame_table import REQUIRED, ListedFrame
-from foodsat_onboard.frames import Frame, read_frame, read_raw_frame
+from foodsat_onboard.frames import Frame, read_bare_pixels, read_frame, read_raw_frame
 from foodsat_onboard.log import log_row
 from foodsat_onboard.model import Model
 from foodsat_onboard.policy import Policy
@@ -76,12 +76,16 @@ def _covers_grid(frame: Frame, policy: Policy, model: Model) -> bool:
     return tuple(side_px // cell_px for side_px in frame.pixels.shape[:2]) == policy.shape
 
 
-def _refuse_raw(frame: Frame, policy: Policy, model: Model) -> None:
-    if policy.camera and frame.pixels.shape == policy.camera.shape and not _covers_grid(frame, policy, model):
-        raise FoodsatError(
-            "frame: it is a raw frame, which needs its time and attitude. List it in a .csv with the columns "
-            f"{', '.join(REQUIRED)}, and give that."
-        )
+def _read_rectified(path: Path, policy: Policy, model: Model) -> Frame:
+    camera = policy.camera
+    if not (camera and read_bare_pixels(path, camera.shape, camera.dtype) is not None):
+        frame = read_frame(path, model.bands)
+        if not camera or frame.pixels.shape != camera.shape or _covers_grid(frame, policy, model):
+            return frame
+    raise FoodsatError(
+        "frame: it is a raw frame, which needs its time and attitude. List it in a .csv with the columns "
+        f"{', '.join(REQUIRED)}, and give that."
+    )
 
 
 def fly_frames(name: str, flight: Flight, model: Model, paths: Sequence[Path]) -> FlightLog:
@@ -94,8 +98,7 @@ def fly_frames(name: str, flight: Flight, model: Model, paths: Sequence[Path]) -
             break
         used_before, whole_grid = flown.frames_used, None
         with flown.showing(path):
-            frame = read_frame(path, model.bands)
-            _refuse_raw(frame, flight.policy, model)
+            frame = _read_rectified(path, flight.policy, model)
             flight.look(model, *frame)
             if not flight.frame_fault and _covers_grid(frame, flight.policy, model):
                 whole_grid = frame

@@ -128,6 +128,12 @@ def test_bare_pixels_fly_as_an_array_does(onboard, bundle, policy, tmp_path):
     assert "229,440 bytes" in facts["0.rgb"]["unusable_frames"][0]
 
 
+def test_bare_pixels_without_a_table_are_refused_as_a_raw_frame(onboard, bundle, policy, tmp_path):
+    blotched_frame(0, (240, 320)).tofile(tmp_path / "0.rgb")
+    said = onboard.refusal("run", bundle, tmp_path / "0.rgb", "--time", utc_text(policy.start_unix_ms))
+    assert "0.rgb: it is a raw frame" in said
+
+
 def test_frames_of_a_later_pass_are_not_dropped_in_silence(onboard, bundle, policy, tmp_path):
     write_table(tmp_path, policy, [blotched_frame(0, (240, 320))])
     with (tmp_path / "frames.csv").open("a") as table:

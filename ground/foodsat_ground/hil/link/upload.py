@@ -55,7 +55,7 @@ class UplinkCost:
             return f"The bundle ({self.bundle_bytes:,} bytes) was live already, so no file was sent."
         return (
             f"The board lacked {self.lacking_bytes:,} of {self.bundle_bytes:,} bytes. Making it live took "
-            f"{self.link_bytes:,} on the link, and {self.seconds:.3g} s."
+            f"{self.link_bytes:,} bytes on the link, and {self.seconds:.3g} s."
         )
 
 
