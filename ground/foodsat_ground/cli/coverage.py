@@ -7,6 +7,7 @@ import click
 
 import foodsat_ground as fg
 from foodsat_ground.cli.command import PATH, command, out_option
+from foodsat_ground.cli.pass_words import counted
 from foodsat_ground.passes.coverage.settings import CoverageSettings
 from foodsat_ground.stage import Facts
 
@@ -19,32 +20,34 @@ def _some(names: list[str]) -> str:
 
 
 def describe(facts: Facts) -> Iterator[str]:
-    repeats = f" {facts['repeated_rows']:,} rows were repeats." * bool(facts["repeated_rows"])
+    repeats = f" Repeated rows: {facts['repeated_rows']:,}." * bool(facts["repeated_rows"])
     logs = "one log" if facts["logs"] == 1 else f"{facts['logs']:,} logs"
     clear = facts["clear_captures"]
-    yield f"Read {facts['captures']:,} captures from {logs}, and {clear:,} were clear.{repeats}"
+    yield f"Read {counted(facts['captures'], 'capture')} from {logs}, {clear:,} of them clear.{repeats}"
     if others := sorted({Path(path).name for path in facts["passed_over"]}):
         yield f"Skipped tables that are not flight logs: {_some(others)}."
     if unseen := facts["unseen_captures"]:
         yield (
-            f"{unseen:,} do not count, because their `cloud` is empty or their picture has not come down. "
+            f"Not counted, because `cloud` is empty or the picture has not come down: {unseen:,}. "
             "Write 0 in `cloud` for each picture that came down clear."
         )
     if shares := [f"{facts[key]:.1%} of {words}" for key, words in SHARES.items() if facts[key] is not None]:
         yield f"Imaged clear: {' and '.join(shares)}."
     if facts["targets"]:
         left = f" Left: {_some(facts['targets_left'])}." * bool(facts["targets_left"])
-        yield f"Reached {facts['targets_reached']:,} of {facts['targets']:,} targets.{left}"
+        yield f"Reached {facts['targets_reached']:,} of {counted(facts['targets'], 'target')}.{left}"
     if facts["districts"]:
-        yield f"Reached {facts['districts_reached']:,} of {facts['districts']:,} districts."
+        yield f"Reached {facts['districts_reached']:,} of {counted(facts['districts'], 'district')}."
+    passes = counted(facts["passes"], "pass", "passes")
+    scheduled = counted(facts["scheduled_captures"], "scheduled capture")
     yield (
-        f"The logs cover {facts['logged_passes']:,} of {facts['passes']:,} passes. Of their "
-        f"{facts['scheduled_captures']:,} scheduled captures, {facts['captures_as_scheduled']:,} were made."
+        f"The logs cover {facts['logged_passes']:,} of {passes}, and show "
+        f"{facts['captures_as_scheduled']:,} of their {scheduled}."
     )
     if strays := facts["captures_of_no_pass"]:
-        yield f"{strays:,} captures belong to no pass of this bundle, but count as imaged."
+        yield f"Captures that belong to no pass of this bundle, but count as imaged: {strays:,}."
     if untimed := facts["captures"] - facts["stac_items"]:
-        yield f"{untimed:,} captures lack a time or a place, so the STAC catalogue leaves them out."
+        yield f"The STAC catalogue leaves out {counted(untimed, 'capture')} with no time or no place."
     yield f"Open {facts['report']}"
 
 

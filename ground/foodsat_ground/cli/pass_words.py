@@ -6,25 +6,25 @@ from foodsat_ground.stage import Facts
 from foodsat_shared.words import aligned, number_text
 
 LISTED, LISTED_DESIGNS = 12, 4
-HEADS = {"straight_down": "straight down", "blind": "sees no clouds", "greedy": "greedy", "ours": "ours"}
+HEADS = {"straight_down": "straight down", "blind": "sees no clouds", "greedy": "greedy", "ours": "foodsat"}
 
 
 def _worth(value: float) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
 
 
-def _counted(number: int, one: str, many: str = "") -> str:
+def counted(number: int, one: str, many: str = "") -> str:
     return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"
 
 
 def _limits(each: Facts) -> str:
-    cells, captures = f"{each['rows']}×{each['cols']} cells", _counted(each["budget"], "capture")
+    cells, captures = f"{each['rows']}×{each['cols']} cells", counted(each["budget"], "capture")
     if "slew" in each:
-        gap = f", {_counted(each['min_gap'], 'row')} between them" if each["min_gap"] else ""
+        gap = f", {counted(each['min_gap'], 'row')} between them" if each["min_gap"] else ""
         return f"{cells}, slew {each['slew']}, {captures}{gap}"
     parts = [cells] if each["cols"] > 1 else []
     if each["targets"]:
-        parts.append(_counted(each["targets"], "named place"))
+        parts.append(counted(each["targets"], "target"))
     energy = f" and {each['energy_wh']:.3g} Wh" if each["energy_wh"] is not None else ""
     return ", ".join([*parts, f"up to {captures}{energy}"])
 
@@ -74,36 +74,39 @@ def _passes_on_orbit(facts: Facts) -> Iterator[str]:
     if len(designs) > LISTED_DESIGNS:
         yield f"--json lists {len(designs) - LISTED_DESIGNS} more designs."
     if skipped := facts["skipped_satellites"]:
-        yield f"Skipped {_counted(len(skipped), 'satellite')}:"
+        yield f"Skipped {counted(len(skipped), 'satellite')}:"
         yield from _listed([f"{name}: {reason}" for name, reason in skipped.items()])
     yield f"Passes with captures: {len(passes):,}. Satellites: {len({each['satellite'] for each in passes})}."
     yield from _listed(
         [f"{each['start_utc'][:19]}Z  {each['satellite']}: {_limits(each)}" for each in passes]
     )
+    of_all = f"of {counted(facts['targets'], 'target')}"
+    if imaged := facts.get("targets_already_imaged"):
+        yield f"Already imaged: {imaged:,} {of_all}."
     if unreachable := facts["unreachable_targets"]:
-        yield f"{len(unreachable):,} of {facts['targets']:,} targets cannot be reached:"
+        yield f"{len(unreachable):,} {of_all} cannot be reached:"
         yield from _listed([f"{name}: {reason}." for name, reason in unreachable.items()])
-    named = f", at {facts['scheduled_targets']:,} of {facts['targets']:,} targets" if facts["targets"] else ""
+    named = f" The schedule covers {facts['scheduled_targets']:,} {of_all}." if facts["targets"] else ""
     yield (
-        f"schedule.csv expects {_counted(facts['scheduled_captures'], 'capture')}{named}, worth "
-        f"{_worth(facts['scheduled_worth'])}."
+        f"schedule.csv expects {counted(facts['scheduled_captures'], 'capture')}, worth "
+        f"{_worth(facts['scheduled_worth'])}.{named}"
     )
     if left_out := facts.get("required_left_out"):
         yield "These required targets are within reach, but lack room or a clear forecast:"
         yield from _listed(left_out)
     if (facts.get("chance_runs") or 0) > 1:
         yield (
-            f"In {facts['chance_runs']:,} flights under fresh clouds, {facts['expected_targets']:,.1f} "
-            "targets had a clear picture by the end, on average."
+            f"Over {facts['chance_runs']:,} simulated runs, an average of {facts['expected_targets']:,.1f} "
+            f"{of_all} had a clear picture by the end."
         )
     if products := facts.get("products"):
-        yield f"The bundle's {products} has report.html, GIS layers and attitude files."
+        yield f"In the bundle, {products} has report.html, GIS layers and attitude files."
     if facts["upper_bound"]:
         yield f"No schedule can be worth more than {_worth(facts['upper_bound'])}."
     if facts["kept_passes"]:
-        yield f"Kept {_counted(facts['kept_passes'], 'earlier pass', 'earlier passes')} of this plan."
+        yield f"Kept {counted(facts['kept_passes'], 'earlier pass', 'earlier passes')} of this plan."
     if replaced := facts["replaced_passes"]:
-        yield f"Replaced {_counted(len(replaced), 'pass', 'passes')}:"
+        yield f"Replaced {counted(len(replaced), 'pass', 'passes')}:"
         yield from _listed(replaced)
 
 
@@ -122,10 +125,10 @@ def describe_plan(facts: Facts) -> Iterator[str]:
         )
     if elsewhere := facts.get("captures_elsewhere"):
         on_map = facts["earlier_captures"] + facts["unseen_captures"]
-        yield f"{elsewhere:,} logged captures lie elsewhere, which leaves {on_map:,} captures on the map."
+        yield f"Logged captures on the map or at a target: {on_map:,}. Elsewhere: {elsewhere:,}."
     if unseen := facts.get("unseen_captures"):
         yield (
-            f"Earlier captures with an empty `cloud`, whose terrain keeps its worth: {unseen:,}. "
+            f"Earlier captures that do not count as imaged, because their `cloud` is empty: {unseen:,}. "
             "Write 0 there for each picture that came down clear."
         )
     if share := facts["share_beyond_weights"]:
@@ -135,18 +138,21 @@ def describe_plan(facts: Facts) -> Iterator[str]:
 def describe_simulation(facts: Facts) -> Iterator[str]:
     passes = "one pass" if facts["passes"] == 1 else f"{facts['passes']:,} passes"
     uploads = f" in {facts['uploads']:,} uploads" if facts["uploads"] > 1 else " as uploaded"
-    yield f"Flew {passes}{uploads}, in each of {facts['runs']:,} runs, on {facts['sees']}. {facts['clouds']}"
-    yield f"Captured {facts['graded_on']}, as a share of the clairvoyant bound, by each run's cloud cover:"
-    rows, overall = [["cover", "runs", *HEADS.values()]], facts["overall"]
+    yield f"Flew {counted(facts['runs'], 'run')} of {passes}{uploads}, on {facts['sees']}. {facts['clouds']}"
+    yield f"Captured {facts['graded_on']}, as a share of the upper bound, by each run's cloud cover:"
+    overall, heads = facts["overall"], dict(HEADS)
+    if facts["graded_on"] == "worth":
+        del heads["straight_down"]  # it takes only a map's footprints, and there is no map
+    rows = [["cover", "runs", *heads.values()]]
     for band in [*facts["bands"][: None if len(facts["bands"]) > 1 else 0], overall]:
         cover = "all" if band is overall else f"{100 * band['cover_from']:.0f}–{band['cover_to']:.0%}"
-        shares = (number_text(band["policies"][name]["share_of_bound"]["value"], ".1%") for name in HEADS)
+        shares = (number_text(band["policies"][name]["share_of_bound"]["value"], ".1%") for name in heads)
         rows.append([cover, f"{band['runs']:,}", *shares])
     yield from aligned(rows)
     ours = overall["policies"]["ours"]
     share = number_text(ours["share_of_total"]["value"], ".1%")
     yield (
-        f"Ours captured {_worth(ours['need']['value'])} a run, which is {share} of the total of "
+        f"foodsat captured {_worth(ours['need']['value'])} a run, which is {share} of the total of "
         f"{_worth(facts['total_worth'])}."
     )
     if sent := facts["downlink"].get("ours"):
@@ -157,7 +163,6 @@ def describe_simulation(facts: Facts) -> Iterator[str]:
             f"{number_text(sent['mean_delay_h']['value'], ',.1f')} hours on average."
         )
     if facts["targets"]:
-        yield (
-            f"It imaged {facts['targets_reached']['ours']['value']:,.1f} of {facts['targets']:,} targets "
-            "clear."
-        )
+        reached, before = facts["targets_reached"]["ours"]["value"], facts["targets_already_imaged"]
+        earlier = f", including {before:,} imaged before this plan" if before else ""
+        yield f"It reached {reached:,.1f} of {counted(facts['targets'], 'target')}{earlier}."

@@ -18,7 +18,7 @@ from foodsat_shared.times import utc_text
 
 KNOT_MS = 60_000  # the spline then errs by under a metre
 EARTH_RAD_PER_MS = 7.2921159e-8
-MAX_DAYS_FROM_EPOCH = 30
+MAX_DAYS_FROM_EPOCH = 35  # a calendar month, from elements that are up to four days old
 MAX_HEIGHT_KM = 2000
 POLE_KM = WGS84_RADIUS_KM * (1 - WGS84_FLATTENING)
 

@@ -1,6 +1,6 @@
 """From the inputs of `foodsat plan` to the problem that is solved."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -45,6 +45,7 @@ class OpenedProblem:
     problem: Problem
     facts: Facts
     reaches: list[Reach] = field(default_factory=list)
+    withdrawn: frozenset[int] = frozenset()  # the targets of an earlier plan that are no longer asked for
 
 
 def _terrain(need_map: NeedMap, footprint_km: float | None, settings: PassOptions) -> tuple[Terrain, float]:
@@ -184,13 +185,13 @@ def _members(
     return members
 
 
-def _unreachable(targets: list[Target], planned: list[Target], members: list[Member]) -> dict[str, str]:
-    """Return by name why each target that is asked for cannot be captured."""
+def _unreachable(targets: list[Target], members: list[Member], unwanted: Set[int]) -> dict[str, str]:
+    """Return by name why each target that is still wanted cannot be captured."""
     obstacles = np.max([member.obstacles for member in members] or [np.zeros(len(targets), int)], axis=0)
     return {
         target.name: OBSTACLES[obstacle]
-        for target, own, obstacle in zip(targets, planned, obstacles.tolist(), strict=True)
-        if obstacle != REACHED and own is target
+        for number, (target, obstacle) in enumerate(zip(targets, obstacles.tolist(), strict=True))
+        if obstacle != REACHED and number not in unwanted
     }
 
 
@@ -258,15 +259,18 @@ def open_orbit_passes(
     if settings.forecast and layouts:
         problem = replace(problem, forecasts=_forecasts(settings, problem.sky_grid))
     problem, facts = _with_logs(problem, logs.for_planning, earlier.logged)
+    withdrawn = frozenset(number for number, own in enumerate(planned) if own is not targets[number])
+    imaged = set(np.flatnonzero(problem.targets_imaged).tolist())
     facts |= {
         "share_beyond_weights": share_beyond,
         "spacecraft_assumed": not settings.spacecraft,
         "spacecraft": spacecraft_facts(member.satellite for member in members),
         "skipped_satellites": skipped,
         "targets": len(named),
-        "unreachable_targets": _unreachable(targets, planned, members),
+        "targets_already_imaged": len(imaged - withdrawn),
+        "unreachable_targets": _unreachable(targets, members, withdrawn | imaged),
     }
-    return OpenedProblem(problem, facts, [member.reach for member in members])
+    return OpenedProblem(problem, facts, [member.reach for member in members], withdrawn)
 
 
 def _forecasts(settings: PassOptions, grid: Grid) -> Forecasts | None:
@@ -276,7 +280,7 @@ def _forecasts(settings: PassOptions, grid: Grid) -> Forecasts | None:
     days = read_forecasts(settings.forecast, grid, settings.from_.timestamp() if settings.from_ else None)
     if len(settings.forecast) == len(days) > np.ceil(settings.days):
         raise FoodsatError(
-            f"--forecast: there are {len(days)}, but the plan spans {settings.days:g} day(s). "
+            f"--forecast: there are {len(days)}, but --days is {settings.days:g}. "
             "Give at most one for each day."
         )
     return Forecasts(grid, days[: int(np.ceil(settings.days))]) if days else None

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from foodsat_ground.passes.camera import check_camera
 from foodsat_ground.passes.earlier import Earlier, earlier_part
 from foodsat_ground.passes.fleet.outlook import Forecaster
@@ -11,8 +13,7 @@ from foodsat_ground.passes.fleet.upload import first_upload
 from foodsat_ground.passes.opening import OpenedProblem, open_map_pass, open_orbit_passes
 from foodsat_ground.passes.opportunities.layout import MapPass, Pass
 from foodsat_ground.passes.phases import slow_phases_shown
-from foodsat_ground.passes.problem import Problem
-from foodsat_ground.passes.schedule import COLUMNS, expected_captures, read_schedule
+from foodsat_ground.passes.schedule import COLUMNS, expected_captures, read_schedule, targets_scheduled
 from foodsat_ground.passes.settings import MAX_LOOK_AHEAD, PassOptions
 from foodsat_ground.passes.store import problem_bytes, problem_file
 from foodsat_ground.stage import Facts
@@ -50,7 +51,7 @@ def solve_passes(inputs: PlanInputs, settings: PassOptions, opened: OpenedProble
     expected = expected_captures(problem, forecaster, orders)
     rows = [row for row in expected if row["policy"] not in kept]
     policies = {layout.name: orders[layout].policy.content for layout in problem.passes if layout in orders}
-    scheduled = {row.get("target") for row in rows}
+    scheduled = set(np.flatnonzero(targets_scheduled(problem, rows)).tolist())
     look_ahead = max((layout.look_ahead for layout in problem.passes), default=0)
     facts = {
         "look_ahead": look_ahead,
@@ -58,8 +59,8 @@ def solve_passes(inputs: PlanInputs, settings: PassOptions, opened: OpenedProble
         **opened.facts,
         "scheduled_captures": len(rows),
         "scheduled_worth": sum(row["worth"] for row in rows),
-        "scheduled_targets": len(scheduled - {None}),
-        "required_left_out": _required_left_out(problem, {row.get("target") for row in expected}),
+        "scheduled_targets": len(scheduled - opened.withdrawn),
+        "required_left_out": _required_left_out(opened, expected),
         "upper_bound": upload.upper_bound,
         "kept_passes": len(earlier.orders),
         "replaced_passes": [name for name in inputs.earlier_policies or () if name not in kept],
@@ -82,14 +83,15 @@ def solve_passes(inputs: PlanInputs, settings: PassOptions, opened: OpenedProble
     return Plan(policies, facts, files)
 
 
-def _required_left_out(problem: Problem, scheduled: set[str | None]) -> list[str]:
+def _required_left_out(opened: OpenedProblem, schedule: list[dict[str, Any]]) -> list[str]:
     """Name those that a pass reaches, and that no log shows as captured."""
+    problem = opened.problem
     offered = {number for layout in problem.passes for number in layout.visits["target"].tolist()}
-    imaged = problem.targets_imaged
+    served = problem.targets_imaged | targets_scheduled(problem, schedule)
     return [
-        target.name
-        for number, target in enumerate(problem.targets)
-        if target.required and number in offered and not imaged[number] and target.name not in scheduled
+        problem.targets[number].name
+        for number in sorted(offered - opened.withdrawn)
+        if problem.targets[number].required and not served[number]
     ]
 
 
@@ -131,8 +133,9 @@ def _nothing_to_capture(inputs: PlanInputs, settings: PassOptions, opened: Opene
     why = "".join(
         f" {name}: {reason}." for name, reason in list(opened.facts["unreachable_targets"].items())[:3]
     )
+    days = "one day" if settings.days == 1 else f"{settings.days:g} days"
     return FoodsatError(
-        f"{source}: no {'daylight ' * settings.daylight}pass of {who} reaches it in {settings.days:g} day(s) "
+        f"{source}: no {'daylight ' * settings.daylight}pass of {who} reaches it in {days} "
         f"from {settings.from_:%Y-%m-%d %H:%M} UTC.{why} Raise --days or --off-nadir-deg, or add satellites."
     )
 

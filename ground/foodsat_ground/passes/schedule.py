@@ -1,21 +1,23 @@
 """Captures as rows: those that a plan expects to make, and those that a simulated flight made."""
 
 import csv
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.passes.fleet.ledger import Ledger
 from foodsat_ground.passes.fleet.outlook import Forecaster
 from foodsat_ground.passes.fleet.pilots import PassFlown, PolicyOrders, Rests
+from foodsat_ground.passes.flight_log import Captures, TargetIndex, captures_of
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Pass, headings_at
 from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.problem import Problem
-from foodsat_shared.tables import FORMULA_STARTS
-from foodsat_shared.times import utc_text
+from foodsat_shared.tables import FORMULA_STARTS, Row
+from foodsat_shared.times import parse_utc, utc_text
 
 COLUMNS = (
     *("satellite", "start_utc", "end_utc", "latitude", "longitude", "roll_deg", "pitch_deg"),
@@ -71,6 +73,32 @@ def expected_captures(
 
 def in_order_of_time(rows: list[dict[str, Any]]) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: row.get("start_utc") or "")
+
+
+def clear_captures(rows: Sequence[Row]) -> Captures:
+    """Return the captures of a schedule on an orbit, as a log would show them under a clear sky."""
+    columns = [
+        (
+            row["latitude"],
+            row["longitude"],
+            0,
+            parse_utc(row["start_utc"]).timestamp(),
+            row["footprint_km"],
+            row["heading_deg"],
+        )
+        for row in rows
+    ]
+    return captures_of(np.array(columns, float).reshape(-1, 6))
+
+
+def targets_scheduled(problem: Problem, rows: Sequence[Row]) -> NDArray[np.bool_]:
+    """Tell which targets these captures aim at, or hold in a footprint that they take anyway."""
+    aimed_at = {row.get("target") for row in rows}
+    scheduled = np.array([target.name in aimed_at for target in problem.targets], bool)
+    if problem.targets:
+        _, held = TargetIndex(problem.targets).held_by(clear_captures(rows), problem.choices.cell_km)
+        scheduled[held] = True
+    return scheduled
 
 
 def read_schedule(path: Path) -> list[dict[str, Any]]:

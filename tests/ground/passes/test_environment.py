@@ -5,6 +5,7 @@ from gymnasium.utils.env_checker import check_env
 import foodsat_ground as fg
 from foodsat_ground.passes.store import read_problem
 from foodsat_onboard.bundle import load_policies
+from foodsat_shared import FoodsatError
 from tests.passes import FROM, fleet_text, hilly_need, keeps_rules, write_map
 
 SPACECRAFT = """
@@ -108,3 +109,9 @@ def test_on_orbit_clouds_are_seen_truly_and_the_simulators_bound_holds(bundle):
 def test_on_orbit_a_target_pays_once(bundle):
     total, captures = fly(fg.pass_environment(bundle, name="towns"), soonest_clear)
     assert total == len(captures) == 2
+
+
+@pytest.mark.parametrize("option", [{"runs": 3}, {"show_run": 0}, {"replan_every_h": 24}])
+def test_options_that_only_a_simulation_uses_are_refused(bundle, option):
+    with pytest.raises(FoodsatError, match="no effect on an agent"):
+        fg.pass_environment(bundle, name="fleet", **option)

@@ -180,7 +180,7 @@ def test_log_from_elsewhere_lowers_nothing_and_one_of_another_grid_is_refused(tm
     (tmp_path / "log.csv").write_text("capture,latitude,longitude,row,col,cloud\n1,40,100,70,3,0\n")
     options = {"budget": 3, "captured": tmp_path / "log.csv"}
     plan = fg.plan_passes(write_map(tmp_path / "need.tif", hilly_need()), **options)
-    assert plan.summary["earlier_captures"] == 0 and "0 captures on the map" in said(plan)
+    assert plan.summary["earlier_captures"] == 0 and "on the map or at a target: 0." in said(plan)
     np.save(tmp_path / "need.npy", hilly_need())
     with pytest.raises(FoodsatError, match="another grid"):
         fg.plan_passes(tmp_path / "need.npy", **options)

@@ -135,4 +135,4 @@ def test_board_picks_a_pass_by_the_time_and_its_log_enters_the_next_plan(tmp_pat
     settings = PlanSettings(mission="pass", budget=5, captured=tmp_path / "log.csv")
     facts = plan(need, tmp_path / "next", settings)
     assert (facts["earlier_captures"], facts["unseen_captures"]) == (0, 5)
-    assert "keeps its worth: 5" in " ".join(describe_plan(facts))
+    assert "`cloud` is empty: 5" in " ".join(describe_plan(facts))

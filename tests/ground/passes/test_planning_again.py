@@ -1,4 +1,5 @@
 import foodsat_ground as fg
+from foodsat_ground.cli.pass_words import describe_plan
 from foodsat_ground.passes.store import read_problem
 from tests.ground.passes.test_limits import schedule_of
 from tests.passes import fleet_text
@@ -68,3 +69,30 @@ def test_required_target_of_no_worth_is_named_too(tmp_path):
     targets = "name,lat,lon,required,worth\nA,9.6,6.1,yes,2\nB,14,7,yes,0\n"
     full = spacecraft(storage={"capacity_mb": 50})
     assert plan_for(tmp_path, full, None, targets, cloud=False, days=8).summary["required_left_out"] == ["B"]
+
+
+def test_a_required_town_in_its_neighbours_footprint_is_scheduled(tmp_path):
+    targets = "name,lat,lon,required,worth\nA,9.6,6.1,yes,2\nB,9.61,6.1,yes,1\n"
+    full = spacecraft(storage={"capacity_mb": 50})
+    facts = plan_for(tmp_path, full, None, targets, cloud=False, days=8).summary
+    assert (facts["scheduled_captures"], facts["scheduled_targets"], facts["required_left_out"]) == (1, 2, [])
+
+
+def test_a_withdrawn_town_does_not_count_as_scheduled(tmp_path):
+    plan_for(tmp_path, spacecraft(), None, "name,lat,lon\nA,9.6,6.1\nB,9.61,6.1\n")
+    later = plan_for(tmp_path, spacecraft(), None, "name,lat,lon\nA,9.6,6.1\n", **LATER).summary
+    assert later["kept_passes"] and (later["scheduled_targets"], later["targets"]) == (1, 1)
+
+
+def test_an_imaged_target_is_not_listed_as_out_of_reach(tmp_path):
+    targets = "name,lat,lon,until\nDone,9.6,6.1,2026-06-02\nMissed,14,7,2026-06-02\nOpen,11,8,\n"
+    log = tmp_path / "log.csv"
+    log.write_text("capture,time_utc,latitude,longitude,cloud\n1,2026-06-01T10:00Z,9.6,6.1,0\n")
+    facts = plan_for(tmp_path, spacecraft(), None, targets, cloud=False, captured=log, **LATER).summary
+    assert list(facts["unreachable_targets"]) == ["Missed"]
+    assert "Already imaged: 1 of 3 targets." in describe_plan(facts)
+
+
+def test_a_calendar_month_is_planned_from_elements_that_are_days_old(tmp_path):
+    plan = plan_for(tmp_path, spacecraft(), None, TOWNS, cloud=False, start="2026-06-03", days=31)
+    assert plan.summary["passes"]

@@ -16,9 +16,9 @@ from foodsat_ground.mission.settings import SimulateSettings
 from foodsat_ground.passes.campaign.opening import open_campaign
 from foodsat_ground.passes.campaign.run import fly_runs, prepare
 from foodsat_ground.passes.products.chances import FIRST_RUN, wilson_interval
-from foodsat_ground.passes.products.handover import Handover
 from foodsat_ground.passes.products.resources import _levels
 from foodsat_ground.passes.reservoir import Reservoir
+from foodsat_ground.passes.schedule import targets_scheduled
 from foodsat_ground.tasking.opened import open_plan
 from foodsat_shared import FoodsatError
 from foodsat_shared.times import parse_utc
@@ -81,7 +81,7 @@ def test_a_town_inside_a_scheduled_footprint_of_the_map_counts_as_scheduled(tmp_
     towns = f"name,lat,lon,worth\nInside,{float(row['latitude']) + 0.03},{row['longitude']},0\nFar,60,0,1\n"
     problem = campaign_of(fg.plan_passes(**mission(tmp_path, towns=towns), products=False)).problem
     numbers = {key: float(row[key]) for key in ("latitude", "longitude", "footprint_km", "heading_deg")}
-    assert Handover(problem, {}, [row | numbers]).targets_scheduled.tolist() == [True, False]
+    assert targets_scheduled(problem, [row | numbers]).tolist() == [True, False]
 
 
 def test_the_interval_is_wilsons():

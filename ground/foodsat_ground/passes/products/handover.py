@@ -6,19 +6,18 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.orbits.earth import WGS84_RADIUS_KM
 from foodsat_ground.passes.coverage.outlines import square_corners
 from foodsat_ground.passes.fleet.upload import Uploaded
-from foodsat_ground.passes.flight_log import Captures, TargetIndex, captures_of
 from foodsat_ground.passes.opportunities.access import spans_of
 from foodsat_ground.passes.opportunities.layout import OrbitPass, centres_at
 from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.problem import Problem
-from foodsat_ground.passes.products.attitude import Strip, span_of, strips_of
+from foodsat_ground.passes.products.attitude import Strip, strips_of
 from foodsat_ground.passes.satellite import Satellite
+from foodsat_ground.passes.schedule import clear_captures
 from foodsat_shared.tables import Row
 from foodsat_shared.times import utc_text
 
@@ -65,32 +64,8 @@ class Handover:
         return {layout: strips_of(layout, rows[layout.name], numbers) for layout in self.passes}
 
     @cached_property
-    def _captures(self) -> Captures:
-        """Those of the schedule, all clear."""
-        rows = [
-            (
-                row["latitude"],
-                row["longitude"],
-                0,
-                span_of(row)[0] / 1e3,
-                row["footprint_km"],
-                row["heading_deg"],
-            )
-            for row in self.schedule
-        ]
-        return captures_of(np.array(rows, float).reshape(-1, 6))
-
-    @cached_property
     def corners(self) -> Floats:
-        return square_corners(self._captures, 0)
-
-    @cached_property
-    def targets_scheduled(self) -> NDArray[np.bool_]:
-        """Tell which targets the schedule aims at, or holds in a footprint that it takes anyway."""
-        targets, aimed_at = self.problem.targets, {row["target"] for row in self.schedule}
-        scheduled = np.array([target.name in aimed_at for target in targets], bool)
-        scheduled[TargetIndex(targets).held_by(self._captures, self.problem.choices.cell_km)[1]] = True
-        return scheduled
+        return square_corners(clear_captures(self.schedule), 0)
 
     @cached_property
     def corridors(self) -> list[Floats]:

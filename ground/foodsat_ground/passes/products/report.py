@@ -17,6 +17,7 @@ from foodsat_ground.passes.products.chances import Chances
 from foodsat_ground.passes.products.handover import Handover
 from foodsat_ground.passes.products.resources import Course, charge_wh, stored_mb
 from foodsat_ground.passes.satellite import Satellite
+from foodsat_ground.passes.schedule import targets_scheduled
 from foodsat_ground.passes.settings import DAY_MS
 from foodsat_ground.report import style
 from foodsat_ground.report.page import Page
@@ -73,7 +74,7 @@ def plan_page(
 
 def _add_map(page: Page, plan: Handover, need_map: NeedMap | None) -> None:
     chart = Chart.around(need_map, plan.problem.targets, plan.problem.choices.cell_km)
-    scheduled, imaged = plan.targets_scheduled, plan.problem.targets_imaged
+    scheduled, imaged = targets_scheduled(plan.problem, plan.schedule), plan.problem.targets_imaged
     page.heading("Map")
     with page.figure(
         "map", "The scheduled footprints. A corridor is the ground that a pass can reach.", chart.height_in(1)

@@ -24,7 +24,7 @@ def _within_one(share: Interval) -> Interval:
 
 
 def add_bands(page: Page, campaign: Campaign, results: Results) -> None:
-    caption = "What each policy captures, as a share of the clairvoyant bound, with 95% intervals."
+    caption = "What each policy captures, as a share of the upper bound, with 95% intervals."
     with page.figure("cover", caption, 2.7) as figure:
         panels = figure.subplots(1, len(results.bands), sharey=True, squeeze=False)[0]
         for axes, band in zip(panels, results.bands, strict=True):

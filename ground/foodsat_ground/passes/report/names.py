@@ -7,7 +7,7 @@ from foodsat_ground.passes.campaign.campaign import Campaign
 from foodsat_ground.passes.campaign.results import BandResult
 from foodsat_ground.report import style
 
-OURS, BOUND = "foodsat", "clairvoyant bound"
+OURS, BOUND = "foodsat", "upper bound"
 COLOURS = {
     "straight_down": style.PURPLE,
     "blind": style.ORANGE,

@@ -76,14 +76,11 @@ def _grading_note(campaign: Campaign) -> str | None:
 
 def _bound_meaning(campaign: Campaign) -> str:
     knowing = ", even knowing every cloud in advance" * bool(campaign.sky)
-    bound = (
-        f"The clairvoyant bound is the most that any flight could capture within the pass's limits{knowing}."
-    )
+    bound = f"The upper bound is the most that any flight could capture within the pass's limits{knowing}."
     if campaign.problem.on_orbit:
         bound = (
-            f"The clairvoyant bound is an upper limit on what any flights could capture{knowing}, if no pass "
-            "makes more captures than the plan allows it. No flights need reach it, and other allowances "
-            "might give more."
+            f"No policy can capture more than the upper bound{knowing}, if no pass makes more captures than "
+            "the plan allows it. The bound need not be attainable, and other allowances might give more."
         )
     return f"{bound} The total is all the worth that is still to be captured, in reach of a pass or not."
 
@@ -107,7 +104,7 @@ def _add_headlines(page: Page, campaign: Campaign, results: Results) -> None:
     overall, targets = results.overall, len(campaign.problem.targets)
     ours, cover = overall.policies["ours"], f", under {overall.mean_cover:.0%} mean cloud cover"
     figures = {
-        f"of the clairvoyant bound{cover * bool(campaign.sky)}": (ours.share_of_bound, ".1%"),
+        f"of the upper bound{cover * bool(campaign.sky)}": (ours.share_of_bound, ".1%"),
         "of the total that there is to capture": (ours.share_of_total, ".1%"),
     }
     if targets:

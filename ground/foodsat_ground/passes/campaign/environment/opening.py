@@ -13,12 +13,16 @@ from foodsat_ground.settings import fill
 from foodsat_ground.tasking.opened import open_plan
 from foodsat_shared import FoodsatError
 
+# The agent flies one run at a time, takes no uploads, sends nothing down, and gets no report.
+ONLY_FOR_SIMULATE = "runs", "scheduler", "show_run", "districts", "replan_every_h", "downlink_order"
+
 
 def pass_environment(bundle: str | os.PathLike[str], **options: Any) -> MapPassEnvironment | OrbitEnvironment:
     """`options` are the flags of `foodsat simulate`, such as `clouds="clouds.tif"` or `name="week"`."""
     settings = fill(CampaignOptions, options, ".".join)
-    if settings.replan_every_h:
-        raise FoodsatError("replan_every_h: an agent takes no uploads, so it has no effect. Leave it out.")
+    for name in ONLY_FOR_SIMULATE:
+        if settings.given().get(name) is not None:
+            raise FoodsatError(f"{name}: it is for `simulate`, and has no effect on an agent. Leave it out.")
     opened = open_plan(Path(bundle), settings.name)
     if opened.record["mission"] != "pass":
         raise FoodsatError(
