@@ -18,4 +18,7 @@ def test_the_notebook_runs_and_shows_its_results(demo, tmp_path):
     shown = [output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", ())]
     html = "".join(each.get("text/html", "") for each in shown)
     assert any("image/png" in each for each in shown) and "The need map" in html and "<iframe" in html
+    assert any(
+        "Training" in output.get("text", "") for cell in notebook.cells for output in cell.get("outputs", ())
+    )
     assert list(tmp_path.glob("demo/notebook/bundle/policies/*.bin"))
