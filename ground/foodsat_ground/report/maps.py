@@ -93,8 +93,10 @@ def draw_picture(
     *,
     title: str = "",
 ) -> None:
-    """Draw a picture that covers `shape` cells."""
-    _show(axes, pixels, shape, interpolation="antialiased")
+    """Draw a picture that covers `shape` cells, from its first three bands, or else in grey."""
+    # matplotlib would take a fourth band for transparency.
+    colours = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., [0, 0, 0]]
+    _show(axes, colours, shape, interpolation="antialiased")
     label_axes(axes, shape, grid)
     axes.set_title(title)
 

@@ -16,6 +16,7 @@ SIMULATION_FILES = (
     "decisions.csv",
     "decisions.geojson",
     "captures.csv",
+    "frame.npy",
     "frame.ppm",
     "captures.png",
     "cover.png",

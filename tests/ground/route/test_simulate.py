@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import rasterio
 from affine import Affine
+from matplotlib.figure import Figure
 
 from foodsat_ground.cli.route_words import describe_plan, describe_simulation
 from foodsat_ground.data.grid import Grid
@@ -13,10 +14,13 @@ from foodsat_ground.data.maps.need_map import NeedMap, write_need_map
 from foodsat_ground.mission.plan import plan
 from foodsat_ground.mission.settings import PlanSettings, SimulateSettings
 from foodsat_ground.mission.simulate import simulate
+from foodsat_ground.report.maps import draw_picture
 from foodsat_ground.route.simulation.results import DISCOUNTED, PAPER
 from foodsat_onboard import Model, Policy
 from foodsat_onboard.frames import read_frame
 from foodsat_shared import FoodsatError
+from tests.networks import Network
+from tests.scenes import landscape, write_bundle, write_scene
 
 GRID = Grid(12, 14, Affine(0.24, 0, 4, 0, -0.24, 14), "EPSG:4326")
 NEED = np.random.default_rng(0).uniform(0.3, 0.6, GRID.shape).astype(np.float32)
@@ -99,3 +103,21 @@ def test_unusable_truth_is_refused(need, tmp_path, truth, cause):
     np.save(tmp_path / "truth.npy", truth)
     with pytest.raises(FoodsatError, match=cause):
         simulate(tmp_path / "bundle", tmp_path / "out", SimulateSettings(truth=tmp_path / "truth.npy"))
+
+
+def test_a_fourth_band_reaches_the_frame_and_does_not_fade_the_picture(need, tmp_path):
+    pixels = np.dstack([landscape(144, 168), np.full((144, 168), 9, np.uint8)])
+    bands, transform = ("red", "green", "blue", "nir"), GRID.transform @ Affine.scale(1 / 12)
+    imagery = write_scene(tmp_path / "a.tif", pixels, transform, descriptions=bands, photometric="minisblack")
+    tflite = Network(bands=4).conv(2, (12, 12), same=False, activation="NONE").tflite()
+    bundle = write_bundle(tmp_path / "bundle", tflite, bands=bands)
+    plan(need, bundle, PlanSettings(start=(1, 1)))
+    np.save(tmp_path / "clear.npy", np.zeros((30, 30), np.uint8))
+    simulate(
+        bundle, tmp_path / "out", SimulateSettings(runs=1, imagery=imagery, clouds=tmp_path / "clear.npy")
+    )
+    assert np.array_equal(read_frame(tmp_path / "out/frame.npy", bands=4).pixels, pixels)
+
+    axes = Figure().subplots()
+    draw_picture(axes, pixels, GRID.shape)
+    assert np.array_equal(axes.images[0].get_array(), pixels[..., :3])

@@ -34,13 +34,14 @@ from foodsat_ground.tasking.opened import OpenPlan
 from foodsat_ground.tasking.settings import SIMULATION_FILES, SimulateOptions
 from foodsat_ground.tasking.sky import open_sky
 from foodsat_ground.weather.opacity import Opacity
+from foodsat_ground.weather.overlay import Pixels
 from foodsat_onboard.frames import ppm_bytes
 from foodsat_onboard.log import log_row, write_log
 from foodsat_shared.grid import TILE_PX
 from foodsat_shared.manifest import NEED_MAP
 from foodsat_shared.tables import write_csv
 
-FRAME, DECISIONS, RUNS = "frame.ppm", "decisions.csv", "runs.csv"
+DECISIONS, RUNS = "decisions.csv", "runs.csv"
 DEFAULT_RUNS, DEFAULT_SAMPLES = 200, 1000
 # On a large grid the defaults shrink, to a tenth at the least, to search about this many cells.
 DEFAULT_WORK_CELLS = 2 * 10**7
@@ -170,12 +171,19 @@ def _write_runs(path: Path, graded: GradedRuns) -> None:
     write_csv(path, columns, (dict(zip(columns, row, strict=True)) for row in rows))
 
 
+def _write_frame(draft: Path, pixels: Pixels) -> None:
+    if pixels.shape[2] == 3:
+        (draft / "frame.ppm").write_bytes(ppm_bytes(pixels))
+    else:  # PPM holds only three bands
+        np.save(draft / "frame.npy", pixels)
+
+
 def _write_flight(draft: Path, opened: OpenPlan, agent: agents.Agent, example: ExampleRun) -> None:
     """With these, `foodsat-onboard run` and `foodsat-fly` can be checked against the simulator."""
     policy = opened.policies[opened.name]
     flight = policy.start()
     if isinstance(agent, agents.CameraAgent):
-        (draft / FRAME).write_bytes(ppm_bytes(agent.camera(example.opacity, example.run).frame()[0]))
+        _write_frame(draft, agent.camera(example.opacity, example.run).frame()[0])
         steps = agent.steps(flight, example.opacity, example.run)
     else:
         steps = agents.cloud_mask_steps(flight, example.opacity)
