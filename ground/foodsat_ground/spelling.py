@@ -4,7 +4,7 @@ Stages name settings as flags, such as --look-ahead. Only `IdleSetting` names th
 """
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 
@@ -54,11 +54,14 @@ def spelt_as_keywords(fields: Iterable[str], renamed: Mapping[str, str] | None =
 
 
 @contextmanager
-def spelt_as_keys(fields: Iterable[str]) -> Iterator[None]:
-    """For a stage whose settings come from a mission file."""
+def spelt_as_keys(fields: Collection[str]) -> Iterator[None]:
+    """For a stage that takes these fields from a mission file."""
     try:
         yield
     except FoodsatError as error:
+        keys = tuple(f"`{key_of_field(field)}`" for field in fields)
+        if isinstance(error, IdleSetting) and not str(error).startswith(keys):
+            raise  # it was typed as a flag or a keyword
         raise FoodsatError(without_flags(str(error), fields)) from None
 
 

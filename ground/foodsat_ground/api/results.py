@@ -137,6 +137,10 @@ class MapResult(Result):
         """The georeferencing: `grid.transform`, `grid.crs`, and `grid.places(rows, cols)`."""
         return self._map.grid
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """Stand for `need` wherever an array is wanted, as in `find_route`."""
+        return self.need.astype(dtype or self.need.dtype)
+
     def _copy_to(self, target: Path) -> None:
         from foodsat_ground.api.saving import save_need_map
 

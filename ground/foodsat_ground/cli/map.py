@@ -34,12 +34,8 @@ def describe(facts: Facts) -> Iterator[str]:
     )
     if facts["area"] == "survey":
         reach = facts["reach_km"]
-        where = (
-            f"on land within about {reach:g} km of a site, in its country"
-            if reach
-            else "at the surveyed areas"
-        )
-        yield f"The map {'stays' if reach else 'stops'} {where}; --area says otherwise."
+        where = f"land within about {reach:g} km of a site, in its country" if reach else "the surveyed areas"
+        yield f"The map covers only {where}. Give --area to map other ground."
     if facts["cloudy_tiles"]:
         yield f"Left out as cloud: {facts['cloudy_tiles']:,} tiles; --max-cloud 1 keeps them."
     if (facts.get("unlike_share") or 0) >= NOTABLE_SHARE:
@@ -57,6 +53,6 @@ def describe(facts: Facts) -> Iterator[str]:
 def main(source: Path, imagery: Path, out: Path, settings: MapSettings) -> Facts:
     """SOURCE is a run or a bundle. IMAGERY is a GeoTIFF, a VRT, a folder of scenes or bands, or a product.
 
-    Band 1 is need and band 2 its standard deviation. After a kill, the same command goes on where it was.
+    Band 1 is need and band 2 its standard deviation. If it is interrupted, the same command resumes.
     """
     return fg.map_need(source, imagery, out=out, **settings.given()).summary

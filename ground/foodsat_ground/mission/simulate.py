@@ -4,6 +4,7 @@ from pathlib import Path
 
 from foodsat_ground.data.files.folders import check_out_folder
 from foodsat_ground.mission.settings import SimulateSettings, flight_facts
+from foodsat_ground.spelling import spelt_as_keys
 from foodsat_ground.stage import Facts
 from foodsat_ground.tasking.opened import OpenPlan, open_plan
 from foodsat_ground.tasking.settings import SIMULATION_FILES
@@ -21,10 +22,13 @@ def simulate(source: Path, out: Path, settings: SimulateSettings) -> Facts:
     from foodsat_ground.mission.mission_file import read_mission
 
     mission = read_mission(source)
-    merged = mission.simulation(settings.given())
+    from_file = SimulateSettings.model_fields.keys() - settings.given().keys()
+    with spelt_as_keys(from_file):
+        merged = mission.simulation(settings.given())
     check_out_folder(out, SIMULATION_FILES, mission.input_paths())
     built = build(mission, out / "bundle", source.parent / DEFAULT_CACHE)
-    return simulate_bundle(out / "bundle", out, merged) | {"build": built}
+    with spelt_as_keys(from_file):
+        return simulate_bundle(out / "bundle", out, merged) | {"build": built}
 
 
 def _check_likeness(opened: OpenPlan, path: Path) -> None:

@@ -1,4 +1,4 @@
-"""What people do in a notebook: they pass numpy's values, and fork workers."""
+"""What people do in a notebook: they pass results and numpy's values, and fork workers."""
 
 import multiprocessing
 
@@ -9,7 +9,7 @@ import foodsat_ground as fg
 from foodsat_ground.data.grid import Grid
 from foodsat_ground.data.maps.need_map import NeedMap, write_need_map
 from tests.policies import need_grid
-from tests.scenes import INLAND
+from tests.scenes import INLAND, landscape, write_bundle, write_scene
 
 
 @pytest.fixture
@@ -33,3 +33,10 @@ def test_a_forked_worker_writes_what_its_parent_does(need, tmp_path):
     with multiprocessing.get_context("fork").Pool(1) as pool:
         forked = pool.apply_async(fg.plan_route, [need], {"out": tmp_path / "forked"}).get(timeout=60)
     assert (forked.path / "need.tif").read_bytes() == (own.path / "need.tif").read_bytes()
+
+
+def test_a_map_serves_as_an_array(tmp_path):
+    mapped = fg.map_need(
+        write_bundle(tmp_path / "bundle"), write_scene(tmp_path / "a.tif", landscape(96, 96))
+    )
+    assert np.array_equal(fg.find_route(mapped, (0, 0)).cells, fg.find_route(mapped.need, (0, 0)).cells)

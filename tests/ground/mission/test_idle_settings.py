@@ -177,3 +177,14 @@ def test_a_key_for_one_plan_does_not_stop_another_but_a_flag_does_before_the_bui
     with pytest.raises(FoodsatError, match="not on a route"):
         fg.simulate(file, out=tmp_path / "out", lost_frames=0.2)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_missions_flight_names_a_setting_as_it_was_typed(mission, foodsat, tmp_path):
+    def refusal(table, *flags):
+        file = mission(f"{NEED}[simulate]\n{table}")
+        return foodsat.refusal("simulate", file, *flags, "--out", tmp_path / "out")
+
+    assert "`cloudy_from`: it has an effect" in refusal("cloudy_from = 9")
+    assert "--cloudy-from: it has an effect" in refusal("", "--cloudy-from", 9)
+    assert "with `name`" in refusal('name = "other"')
+    assert "with --name" in refusal("", "--name", "other")

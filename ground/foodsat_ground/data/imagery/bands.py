@@ -94,6 +94,11 @@ class BandChoice:
         numbered = self.names_among(sensor, described)
         if set(numbered) <= set(described):
             return tuple(described.index(name) + 1 for name in numbered), self.recorded(sensor, numbered)
+        if not any(labels) and colour_count < len(set(names)):
+            raise FoodsatError(
+                f"{path}: it has {colour_count} bands, but {', '.join(self.wanted)} are needed. Give imagery "
+                "with every band."
+            )
         listing = ", ".join(f"{number} {label}".strip() for number, label in enumerate(labels, 1))
         raise self.not_found(path, f"its {dataset.count} bands ({listing})", labels, sensor)
 

@@ -133,7 +133,7 @@ def _from_band_files(
     if broken or (required and groups and not begun):
         bands = broken[0] if broken else max(groups, key=len)
         files = [band.path.name for band in bands.values()]
-        what = f"{files[0]} and its kin ({', '.join(bands)})"
+        what = f"the band files of {files[0]}'s scene ({', '.join(bands)})"
         raise choice.not_found(folder, what, [Path(name).stem for name in files], _sensor(bands))
     return [
         _joined([bands[name] for name in names], choice.recorded(_sensor(bands), names))

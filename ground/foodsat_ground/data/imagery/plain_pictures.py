@@ -15,7 +15,7 @@ from foodsat_shared import FoodsatError
 PLACE_IN_NAME = re.compile(r"(?<![\d.])(-?\d{1,2}\.\d+)[_, ]+(?:lon[_=]?)?(-?\d{1,3}\.\d+)")
 WHOLE_DEGREES = re.compile(r"^(-?\d{1,2}(?:\.\d+)?)_(-?\d{1,3}(?:\.\d+)?)(?![\d.])")
 PAPER_PIXEL_SIZE_M = 2.4
-COARSEST_PIXEL_SIZE_M = 1000  # that of MODIS and its kin
+COARSEST_PIXEL_SIZE_M = 1000  # that of MODIS and similar sensors
 
 
 def check_far_apart(path: Path, scenes: list[Scene], origins: NDArray, held_out: list[NDArray]) -> None:

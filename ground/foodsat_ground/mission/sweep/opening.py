@@ -151,5 +151,5 @@ def _without_folders(value: object) -> object:
 
 def _skipped(reasons: dict[str, str]) -> str:
     for name, reason in reasons.items():
-        return f"{len(reasons):,} satellite(s) cannot be used. {name}: {reason}"
+        return f"{len(reasons):,} of the satellites cannot be used. {name}: {reason}"
     return ""

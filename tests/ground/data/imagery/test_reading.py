@@ -342,3 +342,8 @@ def test_a_png_with_a_palette_is_a_colour_picture(tmp_path):
     pixels, valid = whole(tmp_path)
     assert np.array_equal(valid, np.array(picture) != 3)
     assert np.array_equal(pixels[valid], np.array(picture.convert("RGB"))[valid])
+
+
+def test_a_picture_with_too_few_bands_is_not_told_to_name_them(tmp_path):
+    with pytest.raises(FoodsatError, match="it has 3 bands, but red, green, blue, nir are needed"):
+        open_imagery(write_scene(tmp_path / "a.tif", landscape()), ("red", "green", "blue", "nir"))
