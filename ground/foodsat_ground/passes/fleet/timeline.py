@@ -3,16 +3,18 @@
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros
 from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
-from foodsat_ground.kernels import inlined, jitable, kernel
+from foodsat_ground.kernels import as_index, inlined, jitable, kernel
 from foodsat_ground.orbits.ephemeris import EARTH_RAD_PER_MS, Ephemeris, Vector, dot, turned, vector_in
 from foodsat_ground.passes.opportunities.graph import visit_nodes
 from foodsat_ground.passes.opportunities.layout import OrbitPass, Visits
 from foodsat_ground.passes.slew import Agility, least_cosines, slew_between_s, slew_s
 
 Nodes = NDArray[np.int64]
+BLOCK = 32  # nodes that are tested together, in vector instructions
 
 
 class Timeline(NamedTuple):
@@ -85,7 +87,24 @@ class _Worthwhile(NamedTuple):
     nodes: Nodes
     values: Floats
     best: Floats  # the highest of the values so far
+    sights: Floats  # [axis, node] at its start, laid out for vector instructions
     count_from: Nodes  # for each node of the timeline, how many of these lie at or after it
+
+
+@inlined
+def _rivals(later: _Worthwhile, first: int, sight: Vector, least_cosine: float, best: float) -> np.uint64:
+    """Return a bit for each node of a block that is within that angle of `sight`, and valued above `best`."""
+    bits = np.uint64(0)
+    for offset in range(BLOCK):
+        index = np.uintp(first + offset)
+        cosine = dot(sight, (later.sights[0, index], later.sights[1, index], later.sights[2, index]))
+        bits |= np.uint64((cosine >= least_cosine) & (later.values[index] > best)) << np.uint64(offset)
+    return bits
+
+
+@inlined
+def _whole_seconds(line: Timeline, free: float, to: int) -> int:
+    return min(int((line.start[to] - free) / 1e3), len(line.least_cosines) - 2)
 
 
 @inlined
@@ -98,20 +117,27 @@ def _best_successor(
         first, free, sight = line.first_after[node], line.end[node], vector_in(line.sights, node, 3)
         target, visit = line.target[node], line.visit[node]
     successor, best, cosines = -1, 0.0, line.least_cosines
-    for index in range(later.count_from[first] - 1, -1, -1):
-        if later.best[index] <= best:
-            break
+    block, bits = later.count_from[first], np.uint64(0)
+    while bits or (block > 0 and later.best[block - 1] > best):
+        if not bits:
+            # Among crowded targets, most of the next ones are too far to slew to in time.
+            size, block = min(block, BLOCK), max(block - BLOCK, 0)
+            widest = cosines[_whole_seconds(line, free, later.nodes[block]) + 1]
+            bits = _rivals(later, block, sight, widest, best) & np.uint64((1 << size) - 1)
+            continue
+        offset = 63 - as_index(leading_zeros(bits))  # type: ignore[call-arg]
+        index, bits = block + offset, bits ^ np.uint64(1 << offset)
         to, value = later.nodes[index], later.values[index]
         if value <= best or line.target[to] == target or (ordered and line.visit[to] < visit):
             continue
         # Whole seconds settle most slews, with no arc cosine.
-        next_sight, spare_ms = vector_in(line.sights, to), line.start[to] - free
-        cosine, seconds = dot(sight, next_sight), min(int(spare_ms / 1e3), len(cosines) - 2)
+        next_sight, seconds = vector_in(line.sights, to), _whole_seconds(line, free, to)
+        cosine = dot(sight, next_sight)
         if cosine < cosines[seconds + 1]:
             continue
         if wh_prices[to] > 0 or cosine < cosines[seconds]:
             slew = slew_between_s(line.agility, sight, next_sight)
-            if 1e3 * slew > spare_ms:
+            if 1e3 * slew > line.start[to] - free:
                 continue
             value -= wh_prices[to] * line.agility.slew_w * slew / 3600
         if value > best:
@@ -139,6 +165,8 @@ def _find_longest_path(
             if net + onward > 0:
                 highest = max(highest, net + onward)
                 later.nodes[count], later.values[count], later.best[count] = node, net + onward, highest
+                for axis in range(3):
+                    later.sights[axis, count] = line.sights[node, axis]
                 count += 1
         later.count_from[node] = count
     length, (node, value) = 0, _best_successor(line, -1, later, wh_prices, ordered)
@@ -158,7 +186,11 @@ def longest_path(
     """
     count = len(gains)
     later = _Worthwhile(
-        np.empty(count, np.int64), np.empty(count), np.empty(count), np.zeros(count + 1, np.int64)
+        np.empty(count, np.int64),
+        np.empty(count + BLOCK),
+        np.empty(count),
+        np.empty((3, count + BLOCK)),
+        np.zeros(count + 1, np.int64),
     )
     path = np.empty(count, np.int64)
     length, value = _find_longest_path(line, gains, wh_prices, ordered, exact, later, path)
