@@ -1,8 +1,8 @@
 """How the time and the memory of planning passes grow with ten times the satellites, days or targets.
 
-The inputs are ones that nothing was tuned to: a Walker constellation over South-East Asia. It is
-sun-synchronous, since on other orbits the share of passes in daylight changes from week to week, and ten
-times the days would not be ten times the work. Each note gives the number of passes that got a policy.
+The inputs are ones that nothing was tuned to: a Walker constellation over South-East Asia. A few satellites
+cross the region by luck in a few days, so the smaller plan's cost is the mean over ten spans of days, which
+together make the longer plan. Only for more targets, whose passes stay the same, is it the first span's.
 
 The time is the CPU time of `plan_passes` in a process that has planned before, so start-up is left out.
 The memory is the peak of what the call allocates, in a run of its own, since tracing slows it down.
@@ -16,6 +16,7 @@ import tempfile
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from datetime import date, timedelta
 from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -74,13 +75,13 @@ class Mission(NamedTuple):
     products: bool = False
 
 
-MAP = Mission("a map", True, Size(6, 5, 0), ("satellites", "days"))
-TARGETS = Mission("targets", False, Size(6, 5, 150), pitch=True)
-BOTH = Mission("a map and targets", True, Size(6, 5, 150))
+MAP = Mission("a map", True, Size(3, 5, 0), ("satellites", "days"))
+TARGETS = Mission("targets", False, Size(3, 5, 150), pitch=True)
+BOTH = Mission("a map and targets", True, Size(3, 5, 150))
 # So many that even the larger plans cannot capture them all, which would end the search at once.
 CLOUDLESS = Mission("targets without cloud", False, Size(3, 5, 2500), ("satellites", "days"), cloud=False)
 CROWDED = Mission("crowded targets without cloud", False, Size(3, 5, 400), ("targets",), True, cloud=False)
-PRODUCTS = Mission("a map and targets, and the products", True, Size(3, 3, 100), products=True)
+PRODUCTS = Mission("a map and targets, and the products", True, Size(3, 5, 100), products=True)
 MISSIONS = MAP, TARGETS, BOTH, CLOUDLESS, CROWDED, PRODUCTS
 # Without --full: a mission, whether it has a battery and a station, and whether its memory is measured.
 QUICK = (
@@ -109,7 +110,7 @@ def _write_targets(path: Path, count: int) -> Path:
     return path
 
 
-def planning(folder: Path, mission: Mission, spacecraft: str, size: Size) -> Callable[[], int]:
+def planning(folder: Path, mission: Mission, spacecraft: str, size: Size, span: int = 0) -> Callable[[], int]:
     """Write the inputs, and return a call that plans on them and counts the passes."""
     attitude = f"[attitude]\npitch = {str(mission.pitch).lower()}"
     (folder / "spacecraft.toml").write_text(spacecraft.replace("[attitude]", attitude), encoding="utf-8")
@@ -117,7 +118,7 @@ def planning(folder: Path, mission: Mission, spacecraft: str, size: Size) -> Cal
     options: dict[str, Any] = {
         "constellation": f"altitude_km=550,local_time=11:00,satellites={size.satellites},planes=3",
         "spacecraft": folder / "spacecraft.toml",
-        "start": "2026-03-01",
+        "start": str(date(2026, 3, 1) + timedelta(span * size.days)),
         "days": size.days,
         "budget": 20,
         "cloud": mission.cloud,
@@ -151,16 +152,19 @@ def _peak_mb(plan: Callable[[], int]) -> float:
 
 def _growth(folder: Path, mission: Mission, limited: bool, with_memory: bool) -> Iterator[Figure]:
     spacecraft, small = LIMITED if limited else FREE, mission.size
-    plan = planning(folder, mission, spacecraft, small)
-    small_s, few = min(_cpu_seconds_and_passes(plan) for _ in range(3))  # the first loads the libraries
-    small_mb = _peak_mb(plan) if with_memory else 0
+    planning(folder, mission, spacecraft, small)()  # loads the libraries
+    spans = []
+    for span in range(FACTOR):
+        plan = planning(folder, mission, spacecraft, small, span)
+        spans.append((*_cpu_seconds_and_passes(plan), _peak_mb(plan) if with_memory else 0))
     for axis in mission.grown:
+        small_s, few, small_mb = spans[0] if axis == "targets" else np.mean(spans, axis=0)
         count = getattr(small, axis)
         plan = planning(folder, mission, spacecraft, small._replace(**{axis: FACTOR * count}))
         limits = "with a battery and a station" if limited else "with no battery or station"
         name = f"{mission.name}, {limits}: {count:,} to {FACTOR * count:,} {axis}"
         seconds, many = _cpu_seconds_and_passes(plan)
-        note = f"{duration_text(small_s)} to {duration_text(seconds)}, for {few} and {many} passes"
+        note = f"{duration_text(small_s)} to {duration_text(seconds)}, for {few:.0f} and {many} passes"
         yield Figure(f"{name}, CPU time", seconds / small_s, "×", at_most=MOST_GROWTH, note=note)
         if with_memory:
             peak_mb = _peak_mb(plan)
