@@ -203,6 +203,6 @@ def test_inspect_shows_the_values_in_force(upgraded_and_fresh, tmp_path):
     assert {"slew", "min_gap"} <= plans["main"]["in_force"].keys() - plans["fleet"]["in_force"].keys()
     assert {"days", "min_sun_deg"} <= plans["fleet"]["in_force"].keys() - plans["main"]["in_force"].keys()
     assert all("3°/s, 0.5°/s², 4 s to settle, roll to 25°" in said(each) for each in upgraded_and_fresh)
-    assert "3 satellite(s) make them, from 2026-05-31" in said(upgraded_and_fresh[1] / "schedule.csv")
+    assert "made by 3 satellites, from 2026-05-31" in said(upgraded_and_fresh[1] / "schedule.csv")
     (tmp_path / "craft.toml").write_text("[attitude]\nsettle_s = 7\n")
     assert "max_accel_deg_s2 0.5; settle_s 7.0" in said(tmp_path / "craft.toml")

@@ -8,7 +8,7 @@ import click
 from foodsat_ground.cli.clouds import describe_weather
 from foodsat_ground.cli.command import PATH, command
 from foodsat_ground.cli.model_card import indented, model_card, settings_text
-from foodsat_ground.cli.pass_words import describe_plan
+from foodsat_ground.cli.pass_words import counted, describe_plan
 from foodsat_ground.cli.train import describe_landcover
 from foodsat_ground.stage import Facts
 from foodsat_shared.manifest import read_versioned
@@ -36,7 +36,7 @@ def _model(facts: Facts) -> Iterator[str]:
         for name in ("need", "cloud")
         if (index := facts[f"{name}_output"]) is not None
     ]
-    yield f"It has {facts['outputs']} outputs{''.join(named)}."
+    yield f"It has {counted(facts['outputs'], 'output')}{''.join(named)}."
     yield f"A tile costs {facts['multiply_adds']:,} multiply-adds. Arena: {facts['arena_bytes']:,} bytes."
     yield f"Its self-test passes here ({facts['kernel']})."
 
@@ -67,10 +67,10 @@ def _policy(facts: Facts) -> Iterator[str]:
     yield from _corners(facts)
     if facts["start_utc"]:
         yield f"{facts['satellite']} starts at {facts['start_utc']}, and takes {facts['step_s']:.3g} s a row."
-        yield f"It ends at {facts['end_utc']}, and lists {facts['targets']:,} named places."
+        yield f"It ends at {facts['end_utc']}, and lists {counted(facts['targets'], 'named target')}."
     if facts["max_captures"] is not None:
         energy = "" if facts["max_energy_wh"] is None else f" and {facts['max_energy_wh']:.3g} Wh"
-        yield f"Its allowance is {facts['max_captures']:,} captures{energy}."
+        yield f"Its allowance is {counted(facts['max_captures'], 'capture')}{energy}."
     arena = f", {facts['look_bytes']:,} for looking" if facts["look_bytes"] else ""
     yield f"Memory: {facts['flight_bytes']:,} bytes for a flight{arena}, {facts['saved_bytes']:,} when saved."
 
@@ -131,12 +131,13 @@ def _captures(facts: Facts) -> Iterator[str]:
     made = (
         "that a plan expects" if facts["cloudy"] is None else f"as flown, {facts['cloudy']:,} of them cloudy"
     )
-    yield f"{facts['rows']:,} captures {made}, worth {facts['worth']:,.5g}, in {facts['passes']:,} pass(es)."
+    captures, passes = counted(facts["rows"], "capture"), counted(facts["passes"], "pass", "passes")
+    yield f"{captures} {made}, worth {facts['worth']:,.5g}, in {passes}."
     if first := facts["start_utc"]:
         last = facts["end_utc"]
-        yield f"{facts['satellites']:,} satellite(s) make them, from {first} to {last}."
+        yield f"They are made by {counted(facts['satellites'], 'satellite')}, from {first} to {last}."
     if facts["targets"]:
-        yield f"They aim at {facts['targets']:,} named places."
+        yield f"They aim at {counted(facts['targets'], 'named target')}."
 
 
 def _spacecraft(facts: Facts) -> Iterator[str]:

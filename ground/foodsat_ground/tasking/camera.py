@@ -14,6 +14,7 @@ from foodsat_ground.tasking.settings import CameraOptions
 from foodsat_ground.weather.fields import Seed
 from foodsat_ground.weather.opacity import Opacity
 from foodsat_ground.weather.overlay import Pixels, lay_clouds
+from foodsat_onboard.frames import ppm_bytes
 from foodsat_shared import FoodsatError
 
 MAX_TERRAIN_PIXELS = 2**28
@@ -100,6 +101,14 @@ class SimulatedCamera:
         indices = np.arange(start * self.terrain.cell_px, stop * self.terrain.cell_px) + offset_px
         # Where a pointing error carries the frame off the grid, the edge's pixels are repeated.
         return indices.clip(0, self.terrain.valid.shape[axis] - 1)
+
+
+def save_frame(path: Path, pixels: Pixels) -> None:
+    """Write a .ppm file, or else a .npy of the same name, since PPM holds exactly three bands."""
+    if pixels.shape[2] == 3:
+        path.write_bytes(ppm_bytes(pixels))
+    else:
+        np.save(path.with_suffix(".npy"), pixels)
 
 
 def _cut(picture: NDArray, down: NDArray[np.int_], across: NDArray[np.int_]) -> NDArray:

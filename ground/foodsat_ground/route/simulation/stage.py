@@ -29,13 +29,11 @@ from foodsat_ground.route.simulation.results import (
     grade_runs,
 )
 from foodsat_ground.stage import Facts, naming
-from foodsat_ground.tasking.camera import SimulatedCamera, TerrainPixels, terrain_on_grid
+from foodsat_ground.tasking.camera import SimulatedCamera, TerrainPixels, save_frame, terrain_on_grid
 from foodsat_ground.tasking.opened import OpenPlan
 from foodsat_ground.tasking.settings import SIMULATION_FILES, SimulateOptions
 from foodsat_ground.tasking.sky import open_sky
 from foodsat_ground.weather.opacity import Opacity
-from foodsat_ground.weather.overlay import Pixels
-from foodsat_onboard.frames import ppm_bytes
 from foodsat_onboard.log import log_row, write_log
 from foodsat_shared.grid import TILE_PX
 from foodsat_shared.manifest import NEED_MAP
@@ -171,19 +169,12 @@ def _write_runs(path: Path, graded: GradedRuns) -> None:
     write_csv(path, columns, (dict(zip(columns, row, strict=True)) for row in rows))
 
 
-def _write_frame(draft: Path, pixels: Pixels) -> None:
-    if pixels.shape[2] == 3:
-        (draft / "frame.ppm").write_bytes(ppm_bytes(pixels))
-    else:  # PPM holds only three bands
-        np.save(draft / "frame.npy", pixels)
-
-
 def _write_flight(draft: Path, opened: OpenPlan, agent: agents.Agent, example: ExampleRun) -> None:
     """With these, `foodsat-onboard run` and `foodsat-fly` can be checked against the simulator."""
     policy = opened.policies[opened.name]
     flight = policy.start()
     if isinstance(agent, agents.CameraAgent):
-        _write_frame(draft, agent.camera(example.opacity, example.run).frame()[0])
+        save_frame(draft / "frame.ppm", agent.camera(example.opacity, example.run).frame()[0])
         steps = agent.steps(flight, example.opacity, example.run)
     else:
         steps = agents.cloud_mask_steps(flight, example.opacity)
