@@ -84,7 +84,7 @@ def _passes_on_orbit(facts: Facts) -> Iterator[str]:
     if imaged := facts.get("targets_already_imaged"):
         yield f"Already imaged: {imaged:,} {of_all}."
     if unreachable := facts["unreachable_targets"]:
-        yield f"{len(unreachable):,} {of_all} cannot be reached:"
+        yield f"{len(unreachable):,} {of_all} cannot be reached in the days planned:"
         yield from _listed([f"{name}: {reason}." for name, reason in unreachable.items()])
     named = f" The schedule covers {facts['scheduled_targets']:,} {of_all}." if facts["targets"] else ""
     yield (
@@ -157,11 +157,11 @@ def describe_simulation(facts: Facts) -> Iterator[str]:
     )
     if sent := facts["downlink"].get("ours"):
         left = sum(sent[fate]["value"] for fate in ("waiting", "overwritten", "no_room"))
-        yield (
-            f"It delivered {sent['delivered']['value']:,.1f} pictures and left {left:,.1f}. "
-            f"The {sent['delivered_clear']['value']:,.1f} clear ones took "
-            f"{number_text(sent['mean_delay_h']['value'], ',.1f')} hours on average."
-        )
+        yield f"It delivered {sent['delivered']['value']:,.1f} pictures a run, and left {left:,.1f} unsent."
+        if clear := sent["delivered_clear"]["value"]:
+            delay_h = sent["mean_delay_h"]["value"]
+            delay = f"{delay_h:,.1f} hours" if delay_h >= 1 else f"{60 * delay_h:.1f} minutes"
+            yield f"The {clear:,.1f} clear ones reached the ground after {delay} on average."
     if facts["targets"]:
         reached, before = facts["targets_reached"]["ours"]["value"], facts["targets_already_imaged"]
         earlier = f", including {before:,} imaged before this plan" if before else ""

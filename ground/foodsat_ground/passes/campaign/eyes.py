@@ -94,6 +94,8 @@ def _flags_in_frames(shutter: Shutter, opacity: Opacity) -> Watch:
     levels: list[NDArray[np.uint8]] = []
 
     def watch(flight: Flight, listed: NDArray[np.intp]) -> None:
+        if not flight.native.state.captures_left:
+            return  # the flight library then looks at no frame
         if not levels:
             cells = flight.policy.spots - len(listed)
             levels.append(cloud_levels(np.append(opacity[:cells], opacity[listed])))

@@ -8,7 +8,6 @@ import shapely
 from foodsat_ground.data.maps.need_map import NeedMap
 from foodsat_ground.passes.coverage.outlines import features_text, outline_of, outlines_of
 from foodsat_ground.passes.fleet.upload import Uploaded
-from foodsat_ground.passes.phases import phase
 from foodsat_ground.passes.problem import Problem
 from foodsat_ground.passes.products.attitude import aem_text
 from foodsat_ground.passes.products.chances import chances_of
@@ -44,7 +43,7 @@ def products_of(
         if strips:
             texts[f"attitude/{layout.name}.aem"] = aem_text(layout, strips, problem.window_unix_ms[0])
     if chances := chances_of(problem, ahead, settings.chance_runs) if problem.targets else None:
-        texts["access.csv"] = csv_text(ACCESS_COLUMNS, phase(plan.access_rows, "Writing access windows"))
+        texts["access.csv"] = csv_text(ACCESS_COLUMNS, plan.access_rows())
         texts["chances.csv"] = csv_text(CHANCE_COLUMNS, chances.rows([one.name for one in problem.targets]))
     files = {name: text.encode() for name, text in texts.items()}
     files |= plan_page(plan, need_map, chances, unreachable).files()

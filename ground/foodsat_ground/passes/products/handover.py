@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.orbits.earth import WGS84_RADIUS_KM
@@ -94,17 +95,32 @@ class Handover:
                 )
         return sorted(rows, key=lambda row: row["start_utc"])
 
-    def _accesses(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        layouts = [each for each in self.problem.to_fly if isinstance(each, OrbitPass)]
-        for layout in phase(layouts, "Listing access windows"):
-            listed = (
-                {one.number for one in self.orders[layout].policy.targets} if layout in self.orders else set()
-            )
-            spans_ms = spans_of(layout.visits, layout.step_ms) + layout.start_unix_ms
-            for target, span_ms in zip(layout.visits["target"].tolist(), spans_ms.tolist(), strict=True):
-                row = {"target": self.problem.targets[target].name, "satellite": layout.satellite.name}
-                yield target, row | _times(*span_ms) | {"policy": layout.name if target in listed else None}
+    @cached_property
+    def _accessing(self) -> list[OrbitPass]:
+        return [each for each in self.problem.to_fly if isinstance(each, OrbitPass)]
 
     @cached_property
-    def access_rows(self) -> list[dict[str, Any]]:
-        return [row for _, row in sorted(self._accesses(), key=lambda pair: (pair[0], pair[1]["start_utc"]))]
+    def access_targets(self) -> NDArray[np.int64]:
+        """The target of each access window, pass after pass."""
+        return np.concatenate([np.zeros(0, int), *(layout.visits["target"] for layout in self._accessing)])
+
+    def access_rows(self) -> Iterator[dict[str, Any]]:
+        """Yield the access windows by target, and then in order of time."""
+        spans_ms, satellites, policies = [np.zeros((0, 2))], [], []
+        for layout in self._accessing:
+            listed = self.orders[layout].policy.targets if layout in self.orders else []
+            included = np.isin(layout.visits["target"], [one.number for one in listed])
+            spans_ms.append(spans_of(layout.visits, layout.step_ms) + layout.start_unix_ms)
+            satellites += [layout.satellite.name] * len(included)
+            policies += [layout.name if each else None for each in included.tolist()]
+        times = np.vstack(spans_ms).round().astype(np.int64).astype("datetime64[ms]")
+        starts, ends = np.datetime_as_string(times, timezone="UTC").T.tolist()
+        names = [self.problem.targets[target].name for target in self.access_targets.tolist()]
+        for index in phase(np.lexsort((times[:, 0], self.access_targets)).tolist(), "Writing access windows"):
+            yield {
+                "target": names[index],
+                "satellite": satellites[index],
+                "start_utc": starts[index],
+                "end_utc": ends[index],
+                "policy": policies[index],
+            }

@@ -1,6 +1,5 @@
 """The report on a plan: a map, a timeline, battery and storage, and the targets' chances."""
 
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -178,15 +177,14 @@ def _add_timeline(page: Page, plan: Handover) -> None:
 
 def _add_chances(page: Page, plan: Handover, chances: Chances, unreachable: dict[str, str]) -> None:
     days = np.unique(np.linspace(0, len(chances.days) - 1, MOST_DAYS_SHOWN).round().astype(int))
-    targets, windows = plan.problem.targets, Counter(row["target"] for row in plan.access_rows)
+    targets, imaged = plan.problem.targets, plan.problem.targets_imaged
+    windows = np.bincount(plan.access_targets, minlength=len(targets)).tolist()
     rows = []
     for index in np.argsort(chances.chance[:, -1], kind="stable").tolist():
         name, low, high = targets[index].name, chances.low[index, -1], chances.high[index, -1]
         shares = [f"{share:.0%}" for share in chances.chance[index, days]]
-        settled = (
-            "already imaged" if plan.problem.targets_imaged[index] else "certain" if low else "no chance"
-        )
-        rows.append([name, windows[name], *shares, f"{low:.0%} to {high:.0%}" if low < high else settled])
+        settled = "already imaged" if imaged[index] else "certain" if low else "no chance"
+        rows.append([name, windows[index], *shares, f"{low:.0%} to {high:.0%}" if low < high else settled])
     page.heading("Targets")
     caption = "The chance of a clear picture by the end of each day, with the least likely first."
     if chances.runs > 1:

@@ -77,6 +77,9 @@ class Shutter:
             self._turns.append(_Turn(start, now - start, wanted, flight.attitude_deg, False))
 
     def _pose_at(self, unix_ms: int) -> Pose:
+        latest = self._turns[-1]
+        if unix_ms >= latest.start_unix_ms + latest.duration_ms:
+            return Pose(unix_ms, *latest.last)
         start, duration_ms, first, last, from_rest = next(
             turn for turn in reversed(self._turns) if turn.start_unix_ms <= unix_ms
         )
