@@ -55,7 +55,7 @@ class _Rehearsal:
 
     def __init__(self, problem: Problem, known: Ledger, threads: Executor | None) -> None:
         self._has_clouds, self._map = bool(problem.weather), threads.map if threads else map
-        self.ledger = known.valued(known.patch_worth.copy(), known.target_worth)
+        self.ledger = known.valued(known.patch_worth.copy(), known.target_worth.copy())
         self._chances = (known.targets_taken == 0).astype(float)  # that each target is left
         self._rests = [Rests() for _ in range(WORLDS)]
 
@@ -178,6 +178,5 @@ class Planner:
         return planned
 
     def may_stray(self, layouts: Sequence[Pass]) -> bool:
-        """Tell whether clouds can divert one of these passes onto the ground of a later one."""
-        shares_ground = len(layouts) > 1 and self.problem.terrain is not None
-        return shares_ground and bool(self.problem.weather) and any(each.look_ahead for each in layouts)
+        """Tell whether clouds can divert one of these passes to the places of a later one."""
+        return len(layouts) > 1 and bool(self.problem.weather) and any(each.look_ahead for each in layouts)

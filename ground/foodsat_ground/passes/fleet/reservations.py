@@ -1,9 +1,10 @@
-"""The ground that each pass means to capture, so that earlier passes which dodge clouds keep off it.
+"""The ground and the targets that each pass means to capture, which earlier passes then avoid.
 
-A policy cannot learn where the clouds sent the passes before it, and would capture that ground again.
+A policy cannot learn where the clouds sent the passes before it, and would capture the same places again.
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from foodsat_ground.data.grid import Floats
 from foodsat_ground.passes.fleet.ledger import Ledger
@@ -12,34 +13,47 @@ from foodsat_ground.passes.opportunities.layout import Pass
 from foodsat_ground.passes.problem import Overflight
 from foodsat_ground.passes.solver.paths import best_path
 from foodsat_ground.passes.solver.table import Allowance
-from foodsat_ground.passes.terrain import Indices
+
+LEAST_COVER = 0.02  # even under a forecast of clear sky, so that a required target is still tried earlier
+
+
+class _Holdings:
+    """The reservations on one array of worth, of patches or of targets."""
+
+    def __init__(self, worth: NDArray) -> None:
+        self._worth, self._whole, self._held = worth, worth.copy(), dict[Pass, NDArray]()
+        self.expected = worth.copy()  # what the reserved schedules are expected to leave
+
+    def reserve(self, layout: Pass, places: NDArray, cover: Floats) -> None:
+        free, cover = self.expected[places] == self._whole[places], np.maximum(cover, LEAST_COVER)
+        self._held[layout] = places[free]
+        self._worth[places[free]] *= cover[free]
+        self.expected[places] *= cover
+
+    def release(self, layout: Pass) -> None:
+        if (places := self._held.pop(layout, None)) is not None:
+            self._worth[places] = self._whole[places]
 
 
 class Reservations:
-    """While a patch is reserved, its worth in `ledger` is scaled by the chance that cloud hides it then."""
+    """While a place is reserved, its worth in `ledger` is scaled by the chance that cloud hides it then."""
 
     def __init__(self, ledger: Ledger) -> None:
-        self._worth, self._whole_worth = ledger.patch_worth, ledger.patch_worth.copy()
-        self._expected = ledger.valued(ledger.patch_worth.copy(), ledger.target_worth.copy())
-        self._held: dict[Pass, Indices] = {}
+        self._patches, self._targets = _Holdings(ledger.patch_worth), _Holdings(ledger.target_worth)
+        self._expected = ledger.valued(self._patches.expected, self._targets.expected)
 
     def reserve(self, overflight: Overflight, cover: Floats, allowance: Allowance) -> None:
         """Reserve the best schedule for the expected cloud, given the schedules of the earlier passes."""
-        layout, cells, expected = overflight.layout, overflight.cells, self._expected
-        gains = (expected.worth_left(overflight) * (1 - cover)).astype(np.float32)
+        layout, cells = overflight.layout, overflight.cells
+        gains = (self._expected.worth_left(overflight) * (1 - cover)).astype(np.float32)
         graph = graph_of(layout, pitches=False)
         spots = graph.spot[best_path(graph, gains, start_of(layout), *allowance)]
         footprints, named = spots[spots < cells], spots[spots >= cells]
         patches, first = np.unique(overflight.patches[footprints], return_index=True)
-        patch_cover = cover[footprints[first // overflight.patches.shape[1]]]
-
-        free = expected.patch_worth[patches] == self._whole_worth[patches]
-        self._held[layout] = patches[free]
-        self._worth[patches[free]] *= patch_cover[free]
-        expected.patch_worth[patches] *= patch_cover
-        expected.target_worth[overflight.targets[named - cells]] *= cover[named]
+        self._patches.reserve(layout, patches, cover[footprints[first // overflight.patches.shape[1]]])
+        self._targets.reserve(layout, overflight.targets[named - cells], cover[named])
 
     def release(self, layout: Pass) -> None:
-        """Give a pass its ground back, when its own turn to be planned has come."""
-        if (patches := self._held.pop(layout, None)) is not None:
-            self._worth[patches] = self._whole_worth[patches]
+        """Give a pass its places back, when its own turn to be planned has come."""
+        self._patches.release(layout)
+        self._targets.release(layout)

@@ -221,7 +221,9 @@ def _blank_lines(slots: int, width: int) -> Lines:
 def work_of(graph: PassGraph, captures: int) -> int:
     """Return roughly how many edges an induction visits. It stands in for time, which would not repeat."""
     if graph.on_orbit:
-        return graph.rows * graph.lanes**2 * -(-captures // 32)
+        named = np.flatnonzero(graph.order >= graph.rows * graph.lanes)
+        slews_to_test = int((named - graph.far[named]).sum())
+        return (graph.rows * graph.lanes**2 + slews_to_test) * -(-captures // 32)
     return graph.rows * graph.lanes * 5
 
 
