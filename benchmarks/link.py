@@ -157,7 +157,7 @@ def from_raw_frames(scratch: Path, full: bool) -> Iterator[Figure]:
         failed = sum(not checks[check]["passed"] for check in ("scores", "decisions")) + ("flight" in checks)
         note = f"{words}, {facts['raw_frames']:,} frames, {facts['steps']:,} steps. "
         note += f"Scores: {checks['scores']['detail']}"
-        what = f"{facts['flights']} real passes from raw frames, {name}: comparisons that fail"
+        what = f"{facts['flights']} passes on an orbit from raw frames, {name}: comparisons that fail"
         yield Figure(what, failed, at_most=0, note=note)
 
 

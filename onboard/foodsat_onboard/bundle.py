@@ -11,6 +11,7 @@ from foodsat_onboard.policy import Policy
 from foodsat_shared import FoodsatError
 from foodsat_shared.manifest import main_policy_of, no_policy_refusal, policy_file, read_manifest
 from foodsat_shared.times import utc_text
+from foodsat_shared.words import counted
 
 
 class Flyable(NamedTuple):
@@ -55,7 +56,8 @@ def policies_to_test(bundle: Path) -> Flyable:
 
 def left_out_words(passes: int) -> str:
     return (
-        f"{passes:,} pass(es) of foodsat 0.1.0 were not tested, and cannot fly. On the ground, run "
+        f"{counted(passes, 'pass', 'passes')} of foodsat 0.1.0 cannot fly, and went untested. On the ground, "
+        "run "
         "`foodsat upgrade` on the bundle."
     )
 

@@ -13,6 +13,7 @@ from foodsat_onboard.model import Model
 from foodsat_onboard.policy import Policy
 from foodsat_onboard.progress import track
 from foodsat_shared import FoodsatError
+from foodsat_shared.words import counted
 
 UNREADABLE = "unreadable"
 FAULTS = {
@@ -63,7 +64,7 @@ class FlightLog:
             self.step(has_frame)
 
     def pass_over(self, paths: Sequence[Path], cause: str) -> None:
-        self.unusable_frames.append(f"{len(paths):,} frame(s) from {paths[0]} on: {cause}")
+        self.unusable_frames.append(f"{counted(len(paths), 'frame')} from {paths[0]} on: {cause}")
 
     def check_some_frame_was_read(self) -> None:
         """If no frame could be read, the mistake is the user's rather than the camera's."""

@@ -8,6 +8,10 @@ def number_text(value: float | None, spec: str) -> str:
     return "–" if value is None or value != value else format(value, spec)
 
 
+def counted(number: int, one: str, many: str = "") -> str:
+    return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"
+
+
 def aligned(rows: Iterable[Sequence[str]], text_columns: Sequence[int] = (0,)) -> Iterator[str]:
     """Yield an indented line a row. Text stands on the left of its column, and numbers on the right."""
     table = list(rows)

@@ -90,7 +90,7 @@ def test_a_flag_with_no_effect_on_a_route_is_refused(onboard, small_bundle, flag
 
 def test_frames_that_come_after_the_last_step_are_reported(onboard, small_bundle, frame):
     (cause,) = onboard.facts("run", small_bundle, "--policy", "pass", *[frame] * 12)["unusable_frames"]
-    assert cause.startswith("3 frame(s)") and cause.endswith("the flight had ended.")
+    assert cause.startswith("3 frames") and cause.endswith("the flight had ended.")
 
 
 def test_a_route_sees_with_the_cloud_detector_where_there_is_no_need_network(onboard, tmp_path, frame):

@@ -7,9 +7,9 @@ import click
 
 import foodsat_ground as fg
 from foodsat_ground.cli.command import PATH, command, out_option
-from foodsat_ground.cli.pass_words import counted
 from foodsat_ground.passes.coverage.settings import CoverageSettings
 from foodsat_ground.stage import Facts
+from foodsat_shared.words import counted
 
 NAMED = 8
 SHARES = {"need_share": "the need", "people_share": "the people"}

@@ -8,10 +8,11 @@ import click
 from foodsat_ground.cli.clouds import describe_weather
 from foodsat_ground.cli.command import PATH, command
 from foodsat_ground.cli.model_card import indented, model_card, settings_text
-from foodsat_ground.cli.pass_words import counted, describe_plan
+from foodsat_ground.cli.pass_words import describe_plan
 from foodsat_ground.cli.train import describe_landcover
 from foodsat_ground.stage import Facts
 from foodsat_shared.manifest import read_versioned
+from foodsat_shared.words import counted
 
 LISTED_POLICIES = 6
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from foodsat_ground.stage import Facts
-from foodsat_shared.words import aligned, number_text
+from foodsat_shared.words import aligned, counted, number_text
 
 LISTED, LISTED_DESIGNS = 12, 4
 HEADS = {"straight_down": "straight down", "blind": "sees no clouds", "greedy": "greedy", "ours": "foodsat"}
@@ -11,10 +11,6 @@ HEADS = {"straight_down": "straight down", "blind": "sees no clouds", "greedy": 
 
 def _worth(value: float) -> str:
     return f"{value:,.0f}" if value >= 1000 else f"{value:.4g}"
-
-
-def counted(number: int, one: str, many: str = "") -> str:
-    return f"1 {one}" if number == 1 else f"{number:,} {many or one + 's'}"
 
 
 def _limits(each: Facts) -> str:

@@ -23,7 +23,10 @@ def describe(facts: Facts) -> Iterator[str]:
         ((name, size),) = sizes.items()
         yield f"Wrote {Path(facts['bundle'], policy_file(name))} ({size:,} bytes)."
     else:
-        yield f"Wrote {len(sizes)} policies to {facts['bundle']}, of up to {max(sizes.values()):,} bytes."
+        yield (
+            f"The plan has {len(sizes)} policies in {facts['bundle']}, of up to {max(sizes.values()):,} "
+            "bytes."
+        )
 
 
 @command(describe, PlanSettings)

@@ -98,7 +98,7 @@ def draw_difference(page: Page, difference: Difference) -> None:
     with page.figure("difference", caption, float(np.clip(8 * rows / cols + 1, 1.5, 4)), 8) as figure:
         axes: Axes = figure.subplots()
         edges = col - 0.5, col + cols - 0.5, row + rows - 0.5, row - 0.5
-        axes.imshow(observation.pixels, extent=edges)
+        axes.imshow(observation.pixels[..., :3], extent=edges)
         if difference.cell:
             corner = difference.cell[1] - 0.5, difference.cell[0] - 0.5
             axes.add_patch(Rectangle(corner, 1, 1, fill=False, color=style.VERMILION, linewidth=2.5))

@@ -18,6 +18,7 @@ from foodsat_ground.stage import Facts
 from foodsat_onboard.bundle import left_out_words
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.address import EXAMPLES, SerialAddress
+from foodsat_shared.words import counted
 
 RECORDING = "recording.bin"
 # An earlier trial's pictures would contradict this one. Its recording may be what is being replayed.
@@ -103,7 +104,9 @@ def _fly(bundle: OpenBundle, trial: Trial, draft: Path, settings: HilSettings) -
     with open_board(settings) as remote:
         result = run_trial(remote, bundle, flights, len(test_flights), trial, settings)
     if logged := len(test_flights.logged):
-        result.notes.append(f"{logged:,} earlier pass(es) were not flown, since the logs account for them.")
+        result.notes.append(
+            f"The logs account for {counted(logged, 'earlier pass', 'earlier passes')}, which did not fly."
+        )
     result.setup |= {
         "Frames": "; ".join(test_flights.frames),
         "Clouds": " ".join(test_flights.clouds),
@@ -140,7 +143,9 @@ def _replay(recording: Recording, bundle: OpenBundle, trial: Trial, settings: Hi
             )
         result.notes.append("Only routes were replayed, since foodsat 0.1.0 made the recording.")
     if unfinished := trial.log.unfinished:
-        result.notes.append(f"{unfinished:,} flight(s) stop early, since the recording has no more frames.")
+        result.notes.append(
+            f"{counted(unfinished, 'flight')} stopped early, since the recording has no more frames."
+        )
     result.setup["Frames"] = f"those of {Path(recording.source).name}"
     return result
 
@@ -159,7 +164,8 @@ def _conclude(result: TrialResult, bundle: OpenBundle, trial: Trial, settings: H
         result.notes.append(f"Some frames were not usable, and left their ground unknown: {causes}.")
     if bundle.superseded:
         result.notes.append(
-            f"{len(bundle.superseded):,} pass(es) were not sent, since a newer plan has them."
+            f"A newer plan replaces {counted(len(bundle.superseded), 'pass', 'passes')}, which the board was "
+            "not sent."
         )
     if bundle.needs_upgrade:
         result.notes.append(left_out_words(len(bundle.needs_upgrade)))

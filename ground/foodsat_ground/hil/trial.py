@@ -25,6 +25,7 @@ from foodsat_onboard import Policy
 from foodsat_onboard.tables import network_for
 from foodsat_shared import FoodsatError
 from foodsat_shared.link.messages import View, asks_for_frame
+from foodsat_shared.words import counted
 
 STATUS_EVERY_S = 0.5
 
@@ -140,11 +141,11 @@ def run_trial(
 
 def _unasked_faults(remote: Remote, repairs: int, injected: BoardFaults) -> Iterator[str]:
     if (unasked := repairs - injected.flips) > 0:
-        yield f"The board found a damaged table {unasked} time(s) unasked. Check its memory."
+        yield f"The board found a damaged table {counted(unasked, 'time')} unasked. Check its memory."
     if (unasked := len(remote.boots) - 1 - injected.restarts) > 0:
-        yield f"The board restarted {unasked} time(s) unasked. Read the server's log."
+        yield f"The board restarted {counted(unasked, 'time')} unasked. Read the server's log."
     elif len(remote.breaks) > injected.restarts:
-        yield f"The link broke {len(remote.breaks)} time(s). The last cause: {remote.breaks[-1]}."
+        yield f"The link broke {counted(len(remote.breaks), 'time')}. The last cause: {remote.breaks[-1]}."
 
 
 def _repairs_since(first: Status, later: list[Status]) -> int:

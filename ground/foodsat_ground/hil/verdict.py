@@ -11,6 +11,7 @@ from foodsat_ground.hil.link.line import Traffic
 from foodsat_ground.hil.link.remote import Status
 from foodsat_ground.hil.link.upload import UplinkCost
 from foodsat_ground.hil.step_log import StepLog
+from foodsat_shared.words import counted
 
 NO_STEP = "No step was flown."
 PERCENTILES = {"p50": 50, "p95": 95, "p99": 99, "max": 100}
@@ -60,7 +61,7 @@ def scores_check(log: StepLog, tolerance: int) -> Check:
 
 
 def decisions_check(log: StepLog) -> Check:
-    agreed = f"All {log.step_count:,} equal the host's, in {len(log.flights):,} flight(s)."
+    agreed = f"All {log.step_count:,} equal the host's, in {counted(len(log.flights), 'flight')}."
     check = _agreement(log, "decisions", (comparator.DECISION, comparator.VIEW, comparator.STANDING), agreed)
     return Check("decisions", None, NO_STEP) if check.passed and not log.step_count else check
 

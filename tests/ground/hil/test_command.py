@@ -71,7 +71,7 @@ def test_a_late_board_on_a_serial_port_ends_with_status_1(foodsat, bundle, tmp_p
     with board_process("serial", tmp_path / "store", "--allow-faults") as (url, _):
         flags = ["--deadline-ms", 1e-4, "--restart-in-pass", "--out", tmp_path / "out"]
         done = foodsat.run("hil", bundle, "--link", url, *flags)
-    assert done.returncode == 1 and done.stdout.count("FAIL ") == 1 and "in 2 flight(s)" in done.stdout
+    assert done.returncode == 1 and done.stdout.count("FAIL ") == 1 and "in 2 flights" in done.stdout
     failed = ElementTree.parse(tmp_path / "out/junit.xml").findall(".//testcase[failure]")
     assert [case.attrib["name"] for case in failed] == ["deadline"]
 
@@ -211,7 +211,7 @@ def upset_at(steps, in_model=False):
 def test_a_bit_that_flips_unasked_is_mended_before_the_next_step(bundle, tmp_path, no_report, in_model):
     with server_thread(tmp_path / "store", kind=upset_at([3], in_model)) as url:
         facts = run(bundle, tmp_path, link=url, runs=1)
-    assert facts["passed"] and "damaged table 1 time(s) unasked" in facts["notes"][0]
+    assert facts["passed"] and "damaged table 1 time unasked" in facts["notes"][0]
 
 
 def test_a_board_that_gave_up_in_flight_fails_in_its_recording_too(bundle, tmp_path, no_report):
@@ -219,7 +219,7 @@ def test_a_board_that_gave_up_in_flight_fails_in_its_recording_too(bundle, tmp_p
         flown = run(bundle, tmp_path, link=url, runs=1, record=True)
     judged = run(bundle, tmp_path, replay=flown["recording"])
     assert results(flown)["flight"] is results(judged)["flight"] is judged["passed"] is False
-    assert "1 flight(s) stop early" in judged["notes"][-1]
+    assert "1 flight stopped early" in judged["notes"][-1]
 
 
 def test_a_board_that_steps_on_a_flipped_bit_fails(bundle, tmp_path, no_report):

@@ -179,7 +179,7 @@ def test_only_the_newest_plan_for_a_pass_is_uplinked_and_it_flies_on_flags_witho
     assert opened.superseded == older and set(opened.plan_of.values()) == {"newer"}
     assert {entry.role for entry in opened.upload.listing} == {Role.POLICY, Role.CLOUD_BIN}
     facts = run(opened.folder, tmp_path)
-    assert facts["passed"] and not facts["raw_frames"] and "a newer plan" in facts["notes"][0]
+    assert facts["passed"] and not facts["raw_frames"] and "A newer plan replaces 2 passes" in facts["notes"][0]
     assert any(row["target_number"] for row in captures_in(facts))
     with pytest.raises(FoodsatError, match="`gain`: it has an effect only"):
         run(opened.folder, tmp_path, gain=2)
@@ -215,7 +215,7 @@ def test_a_pass_that_the_logs_account_for_is_not_passed_unflown(tmp_path):
     after = {"from": utc_text(earliest.start_unix_ms + 3_600_000), "captured": [tmp_path / "log.csv"]}
     plan_real_passes(tmp_path, camera=None, products=False, **after)
     facts = run(bundle, tmp_path)
-    assert facts["flights"] >= len(later) > 0 and facts["notes"][0].startswith("1 earlier pass")
+    assert facts["flights"] >= len(later) > 0 and "1 earlier pass," in facts["notes"][0]
     with pytest.raises(FoodsatError, match=f"the logs account for {first}"):
         run(bundle, tmp_path, name=first)
 

@@ -23,7 +23,7 @@ METHODS = {
 POLICIES = {
     "straight_down": "looks straight down",
     "blind": "plans, but sees no clouds",
-    "greedy": "sees clouds, but is greedy",
+    "greedy": "greedy, and told the clouds exactly",
     "ours": OURS,
 }
 
@@ -159,7 +159,8 @@ def _add_flight(page: Page, flown: Facts, raw_frame: Path) -> None:
         ["policy", "worth captured, as a share of the bound", "captures", "lost to cloud"],
         rows,
         f"Means with 95% intervals, under {overall['mean_cover']:.0%} mean cover, graded on "
-        f"{flown['graded_on']}. All policies meet the same clouds. The bound is the most that the plan's "
+        f"{flown['graded_on']}. All policies meet the same clouds, but foodsat has to find them in "
+        "the frames. The bound is the most that the plan's "
         "allowances could capture if all the clouds were known in advance.",
         OURS,
     )

@@ -6,8 +6,7 @@ from pathlib import Path
 from foodsat_ground.passes.campaign.campaign import Campaign
 from foodsat_ground.passes.campaign.eyes import terrain_of_pass
 from foodsat_ground.passes.campaign.run import PassRecord
-from foodsat_ground.tasking.camera import SimulatedCamera
-from foodsat_onboard.frames import ppm_bytes
+from foodsat_ground.tasking.camera import SimulatedCamera, save_frame
 
 
 def write_frame(path: Path, campaign: Campaign, shown: Sequence[PassRecord]) -> None:
@@ -17,4 +16,4 @@ def write_frame(path: Path, campaign: Campaign, shown: Sequence[PassRecord]) -> 
         camera = SimulatedCamera(
             terrain_of_pass(campaign.imagery, layout), shown[0].opacity.reshape(layout.shape)
         )
-        path.write_bytes(ppm_bytes(camera.frame()[0]))
+        save_frame(path, camera.frame()[0])
