@@ -1,7 +1,7 @@
 """The weather: its speed beside other libraries', and how well it matches and plans for real clouds."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,16 +10,21 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.measure import Figure, best_seconds, real_data, speedup
-from benchmarks.pass_quality import CLOUDY_BAND, SHAPE, SetUp, set_up
+from benchmarks.pass_quality import (
+    CLOUDY_BAND,
+    SHAPE,
+    campaign_of,
+    map_problems,
+    runs_within,
+    tropical_clouds,
+)
+from foodsat_ground.passes.campaign.run import NEED, fly_runs, prepare
 from foodsat_ground.report.intervals import ratio_interval
-from foodsat_ground.weather.fields import GeneratedSky
+from foodsat_ground.weather.fields import GeneratedSky, Sky
 from foodsat_ground.weather.model import PAPER_WEATHER, Scale, Weather
-from foodsat_ground.weather.opacity import cloud_levels, is_cloudy
 from foodsat_ground.weather.overlay import cloud_tiles, lay_clouds
 from foodsat_ground.weather.settings import CloudSettings
 from foodsat_ground.weather.stage import fit_clouds
-from foodsat_onboard import Policy
-from tests.passes import captured_cells
 
 STRIPS = 200
 
@@ -68,25 +73,28 @@ def match(facts: dict) -> Iterator[Figure]:
     )
 
 
-def planning(setup: SetUp) -> Iterator[Figure]:
+def _captured(data: Path, sky: Sky, weather: Weather, bands: Iterable[tuple[float, float]]) -> np.ndarray:
+    """Return [band of cover, window of the map]: the need that plans for that weather capture under `sky`."""
+    sums = []
+    for problem in map_problems(data, weather):
+        campaign = replace(campaign_of(problem, sky), policies=("ours",))
+        flown = (fly_runs(campaign, prepare(campaign), runs_within(campaign, band, STRIPS)) for band in bands)
+        sums.append([tallies.scores[..., NEED].sum() for tallies in flown])
+    return np.transpose(sums)
+
+
+def planning(data: Path) -> Iterator[Figure]:
     """Plan the same passes with three weathers, and fly them under the same test clouds."""
-    chain = setup.weather.model_copy(update={"scales": (), "cover_map": None})
+    clouds = tropical_clouds(data)
+    chain = clouds.weather.model_copy(update={"scales": (), "cover_map": None})
     peers = {"the fitted chain": chain, "the paper's chain": PAPER_WEATHER}
     bands = {"50–80% cover": CLOUDY_BAND, "any cover": (0.0, 1.0)}
-    captured = np.zeros((1 + len(peers), len(bands), len(setup.windows)))
-    for number, window in enumerate(setup.windows):
-        strips = [[setup.strip_within(band, (number, n)) for n in range(STRIPS)] for band in bands.values()]
-        worth = np.nan_to_num(window.need)
-        for sums, weather in zip(captured, (setup.weather, *peers.values()), strict=True):
-            tasking = replace(setup, weather=weather).tasking(window)
-            policy = Policy(tasking.prepare(tasking.passes[0]).policy())
-            for band, opacities in enumerate(strips):
-                for opacity in opacities:
-                    at = captured_cells(policy.fly(cloud_levels(opacity)))
-                    sums[band, number] += worth[at][~is_cloudy(opacity[at])].sum()
-    for name, theirs in zip(peers, captured[1:], strict=True):
+    ours, *others = (
+        _captured(data, clouds.sky, each, bands.values()) for each in (clouds.weather, *peers.values())
+    )
+    for name, theirs in zip(peers, others, strict=True):
         for band, cover in enumerate(bands):
-            ratio = ratio_interval(captured[0, band], theirs[band])
+            ratio = ratio_interval(ours[band], theirs[band])
             yield Figure(
                 f"need captured by planning with the fitted field, against {name}, at {cover}",
                 100 * (ratio.value - 1),
@@ -104,4 +112,4 @@ def figures(full: bool) -> Iterator[Figure]:
         out = Path(scratch) / "weather.json"
         facts = fit_clouds([data / "clouds/tropics-history.tif"], out, CloudSettings(cloudy_from=64))
     yield from match(facts)
-    yield from planning(set_up(data))
+    yield from planning(data)

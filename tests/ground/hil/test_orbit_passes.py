@@ -179,7 +179,9 @@ def test_only_the_newest_plan_for_a_pass_is_uplinked_and_it_flies_on_flags_witho
     assert opened.superseded == older and set(opened.plan_of.values()) == {"newer"}
     assert {entry.role for entry in opened.upload.listing} == {Role.POLICY, Role.CLOUD_BIN}
     facts = run(opened.folder, tmp_path)
-    assert facts["passed"] and not facts["raw_frames"] and "A newer plan replaces 2 passes" in facts["notes"][0]
+    assert (
+        facts["passed"] and not facts["raw_frames"] and "A newer plan replaces 2 passes" in facts["notes"][0]
+    )
     assert any(row["target_number"] for row in captures_in(facts))
     with pytest.raises(FoodsatError, match="`gain`: it has an effect only"):
         run(opened.folder, tmp_path, gain=2)
