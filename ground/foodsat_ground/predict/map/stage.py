@@ -241,7 +241,9 @@ def map_need(source: Path, imagery: Path, out: Path, settings: MapSettings) -> F
             raise doubt
 
     with journal_beside(out, _fingerprint(model, job, settings)) as journal:
-        resumed = _fill(journal, job, windows, settings)
+        # A scene that lies wholly in the area is spared a test for each window.
+        inside = job.area and job.area.covers(grid)
+        resumed = _fill(journal, replace(job, area=None) if inside else job, windows, settings)
         write_need_pieces(out, grid, tags, layers(journal))
 
     latitude, longitude = map(float, grid.places(*summary.neediest_cell)) if grid.crs else (None, None)
