@@ -14,6 +14,7 @@ from foodsat_ground.passes.store import read_problem
 from foodsat_ground.tasking.opened import open_plan
 from foodsat_ground.weather.built_in import BUILT_IN_WEATHER
 from foodsat_shared import FoodsatError
+from foodsat_shared.times import utc_text
 from tests.flight_rules import unix_s
 from tests.ground.passes.test_limits import schedule_of
 from tests.passes import FROM, hilly_need, tle_text, write_map
@@ -144,6 +145,21 @@ def test_required_target_outranks_the_map_and_is_tried_again_after_cloud(tmp_pat
     ]
     assert all(tries and all(tries[:-1]) for tries in runs)
     assert any(len(tries) > 1 for tries in runs)
+
+
+@pytest.mark.parametrize("cloud", [False, True])
+def test_required_target_gets_its_last_pass_before_one_that_can_wait(tmp_path, cloud):
+    def rows(targets):
+        header, options = "name,lat,lon,worth,required,until\n", {"budget": 1, "days": 8, "cloud": cloud}
+        plan = plan_for(
+            tmp_path, spacecraft(), targets=header + targets, elements=TRAIN, satellite="*", **options
+        )
+        return [row for row in schedule_of(plan) if row["target"]]
+
+    first_end = rows("Urgent,9.0,6.1,1,yes,\n")[0]["end_utc"]
+    until = utc_text(round(1e3 * unix_s(first_end)) + 60_000)
+    names = [row["target"] for row in rows(f"Patient,9.6,6.1,2,yes,\nUrgent,9.0,6.1,1,yes,{until}\n")]
+    assert names[:2] == ["Urgent", "Patient"]
 
 
 def test_upload_knows_only_the_logs_that_have_come_down(tmp_path):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from foodsat_ground.passes.terrain import Indices
 DEMAND_FIELDS, DEMAND_EDGES = 8, 3_000_000
 ENERGY_TO_SPARE = 1.15  # over what the best flights draw, since one that sees only part of the way slews more
 LEAST_CHANCE = 1e-3  # that a target is left, since an earlier pass may choose another of equal worth
+LAST_PASS_FACTOR = 2  # so that a required target at its last pass outranks those that can wait
 
 Allowances = dict[Pass, Allowance]
 Interruptible = Callable[[Iterable[Pass]], Iterable[Pass]]  # passes them on, or raises to stop the planning
@@ -172,10 +174,25 @@ class Planner:
             worth = rehearsal.worth_left(overflight, self.forecaster.clear_worlds(overflight))
             if not worth.any():
                 continue
+            worth[overflight.cells :][self._at_last_pass(overflight)] *= LAST_PASS_FACTOR
             planned[layout] = pilot(self.problem, overflight, worth, allowances[layout], outlook)
             if layout is not layouts[-1]:
                 rehearsal.fly(planned[layout], overflight, outlook, rests)
         return planned
+
+    @cached_property
+    def _last_passes(self) -> dict[int, Pass]:
+        """The last pass that can reach each required target."""
+        targets = self.problem.targets
+        return {
+            target: layout
+            for layout in self.problem.to_fly
+            for target in layout.visits["target"].tolist()
+            if targets[target].required
+        }
+
+    def _at_last_pass(self, overflight: Overflight) -> list[bool]:
+        return [self._last_passes.get(target) is overflight.layout for target in overflight.targets.tolist()]
 
     def may_stray(self, layouts: Sequence[Pass]) -> bool:
         """Tell whether clouds can divert one of these passes to the places of a later one."""
