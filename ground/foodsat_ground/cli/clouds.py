@@ -9,13 +9,13 @@ import foodsat_ground as fg
 from foodsat_ground.cli.command import PATH, command, out_option
 from foodsat_ground.stage import Facts
 from foodsat_ground.weather.settings import CloudSettings
-from foodsat_shared.words import aligned, number_text
+from foodsat_shared.words import aligned, counted, number_text
 
 AXES = {"rows": "along rows", "columns": "down columns", "dates": "from scene to scene"}
 
 
 def _history(history: Facts) -> str:
-    scenes = f"{history['scenes']:,} scene{'s' * (history['scenes'] > 1)}"
+    scenes = counted(history["scenes"], "scene")
     dates = f" ({' to '.join(dict.fromkeys(history['dates']))})" if history["dates"] else ""
     return (
         f"Read {scenes}{dates} as {history['read_as']}: {history['valid_pixels']:,} pixels, "
@@ -27,7 +27,7 @@ def _persistence(facts: Facts) -> str:
     used = f"Persistence from day to day: {facts['persistence']:.2f}"
     if fit := facts.get("persistence_fit"):
         doubt = "" if fit["low"] else ", which chance could explain"
-        gap = f"{fit['median_gap_days']} day{'s' * (fit['median_gap_days'] > 1)}"
+        gap = counted(fit["median_gap_days"], "day")
         return (
             f"{used}. Scenes {gap} apart (median) give {fit['estimate']:.2f} "
             f"(95%: {fit['low']:.2f} to {fit['high']:.2f}){doubt}."
@@ -65,7 +65,7 @@ def describe_weather(facts: Facts) -> Iterator[str]:
     yield f"Cover: {facts['cover']:.1%} in the long run{places}."
     if facts["scales"] and facts["half_correlation_steps"]:
         steps = round(facts["half_correlation_steps"])
-        yield f"Spatial correlation: it falls to a half within {steps:,} step{'s' * (steps > 1)}."
+        yield f"Spatial correlation: it falls to a half within {counted(steps, 'step')}."
     yield _persistence(facts)
 
 

@@ -53,13 +53,11 @@ class SurveyArea:
 
     def cells_in(self, grid: Grid) -> NDArray[np.bool_]:
         """Mark the cells whose centres lie inside. Threads may call this at once."""
-        near = self.near(*grid.bounds_deg())
-        if near.outline.is_empty or near.covers(grid):
+        bounds = grid.bounds_deg()
+        near = self.near(*bounds)
+        if near.outline.is_empty or near.outline.covers(shapely.box(*bounds)):
             return np.full(grid.shape, not near.outline.is_empty)
         return near.contains(*grid.places(*np.indices(grid.shape)))
-
-    def covers(self, grid: Grid) -> bool:
-        return self.outline.covers(shapely.box(*grid.bounds_deg()))
 
     def to_json(self) -> dict[str, Any]:
         return {"reach_km": self.reach_km, "outline_wkt": shapely.to_wkt(self.outline, rounding_precision=5)}

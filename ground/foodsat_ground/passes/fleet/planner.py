@@ -157,8 +157,8 @@ class Planner:
             outlook = self.forecaster.outlook(overflight)
             rehearsal.fly(pending[layout], overflight, outlook, rehearsal.rests_before(layout))
 
-        reservations = Reservations(rehearsal.ledger)
-        if dodges_clouds and self.may_stray(layouts):
+        reservations = Reservations(rehearsal.ledger) if dodges_clouds and self.may_stray(layouts) else None
+        if reservations:
             for layout in interruptible(phase(layouts, "Reserving ground")):
                 if allowances[layout].captures:
                     overflight = self.problem.overflight(layout)
@@ -170,7 +170,8 @@ class Planner:
                 continue
             overflight = self.problem.overflight(layout)
             outlook = self.forecaster.outlook(overflight)
-            reservations.release(layout)
+            if reservations:
+                reservations.release(layout)
             worth = rehearsal.worth_left(overflight, self.forecaster.clear_worlds(overflight))
             if not worth.any():
                 continue

@@ -1,8 +1,7 @@
 """`foodsat map`: stream imagery through a model into a need map."""
 
 import math
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -27,6 +26,7 @@ from foodsat_ground.progress import track
 from foodsat_ground.stage import Facts
 from foodsat_shared import FoodsatError
 from foodsat_shared.outputs import check_out_file
+from foodsat_shared.words import counted
 
 MAX_MAP_CELLS = 4 * 10**9
 KEPT_BYTES = 30 * 2**20
@@ -41,7 +41,7 @@ def _check_band_count(source: Path, model: MapSource, settings: MapSettings) -> 
     wanted, takes = settings.bands or model.predictor.spec.pixels.bands, model.predictor.model.bands
     if len(wanted) != takes:
         raise FoodsatError(
-            f"{source}: its network takes {takes} band{'s' * (takes > 1)}, not {','.join(wanted)}. Name as "
+            f"{source}: its network takes {counted(takes, 'band')}, not {','.join(wanted)}. Name as "
             "many with --bands, in the order that it was trained on."
         )
 
@@ -125,28 +125,19 @@ def likeness_under(need_map: NeedMap, bundle: Path, imagery: Imagery, tiles_per_
         return reduce(Likeness.plus, (piece.likeness for piece in executor.map(job, filter(None, around))))
 
 
-def _mapped(
-    journal: Journal, job: MapJob, windows: list[Window], order: list[int], scheduler: str | None
-) -> Generator[Piece, None, None]:
-    """Map the windows of those numbers into the journal, and yield each."""
-    # Once it has freed an array this large, glibc keeps freed pages, and windows cost no page faults.
-    np.empty(KEPT_BYTES, np.uint8)
-    with open_executor(scheduler) as executor:
-        pieces = in_order(executor, job, (windows[number] for number in order))
-        for piece, number in zip(track(pieces, "Mapping", len(order)), order, strict=True):
-            journal.add(number, piece.to_bytes())
-            yield piece
-
-
 def _fill(journal: Journal, job: MapJob, windows: list[Window], settings: MapSettings) -> int:
     """Map the windows that the journal lacks, and return how many it had."""
+    # Once it has freed an array this large, glibc keeps freed pages, and windows cost no page faults.
+    np.empty(KEPT_BYTES, np.uint8)
     done, trial = journal.numbers(), set()
     if not (done or settings.insist) and len(windows) > LONG_JOB_WINDOWS:
         trial = {number * len(windows) // TRIAL_WINDOWS for number in range(TRIAL_WINDOWS)}
     order = sorted(set(range(len(windows))) - done, key=lambda number: (number not in trial, number))
     likeness = Likeness()
-    with closing(_mapped(journal, job, windows, order, settings.scheduler)) as pieces:
-        for count, piece in enumerate(pieces, 1):
+    with open_executor(settings.scheduler) as executor:
+        pieces = in_order(executor, job, (windows[number] for number in order))
+        for count, piece in enumerate(track(pieces, "Mapping", len(order)), 1):
+            journal.add(order[count - 1], piece.to_bytes())
             likeness = likeness.plus(piece.likeness)
             if count == len(trial) and likeness.surely_unlike:
                 journal.discard()
@@ -241,9 +232,7 @@ def map_need(source: Path, imagery: Path, out: Path, settings: MapSettings) -> F
             raise doubt
 
     with journal_beside(out, _fingerprint(model, job, settings)) as journal:
-        # A scene that lies wholly in the area is spared a test for each window.
-        inside = job.area and job.area.covers(grid)
-        resumed = _fill(journal, replace(job, area=None) if inside else job, windows, settings)
+        resumed = _fill(journal, job, windows, settings)
         write_need_pieces(out, grid, tags, layers(journal))
 
     latitude, longitude = map(float, grid.places(*summary.neediest_cell)) if grid.crs else (None, None)
